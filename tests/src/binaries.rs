@@ -1,22 +1,19 @@
 //! Builds and starts the programs under test.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::sync::LazyLock;
 
+use serde_json::Value;
 use tokio::process::Command;
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The `debug` or `release` folder that this program was built into.
-pub fn profile_folder() -> PathBuf {
-    let program = std::env::current_exe().unwrap();
-    let folder = program.parent().unwrap();
-    if folder.ends_with("deps") { folder.parent().unwrap() } else { folder }.to_owned()
-}
-
-pub fn cargo_build(arguments: &[&str]) {
+/// Runs Cargo, and returns the JSON documents that it prints.
+fn cargo(arguments: &[&str]) -> Vec<Value> {
     let mut cargo = std::process::Command::new(env!("CARGO"));
     // Some build scripts watch the variables that Cargo sets for a test, and would run again.
     for (name, _) in std::env::vars() {
@@ -24,23 +21,39 @@ pub fn cargo_build(arguments: &[&str]) {
             cargo.env_remove(name);
         }
     }
-    let status =
-        cargo.current_dir(repository()).args(["build", "--quiet", "--locked"]).args(arguments).status();
-    assert!(status.unwrap().success(), "cargo build {arguments:?} failed");
+    let output = cargo.current_dir(repository()).args(arguments).stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success(), "cargo {arguments:?} failed");
+    serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect()
 }
 
-/// `cargo test` builds only a package's own binaries. `SHORTSTOP_TEST_BINARIES` names a folder of ready ones.
-static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-    std::env::var_os("SHORTSTOP_TEST_BINARIES").map(PathBuf::from).unwrap_or_else(|| {
-        let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
-        // With the tests, the features resolve as they did for this build, so nothing is compiled twice.
-        cargo_build(&["--workspace", "--bins", "--tests", "--profile", profile]);
-        profile_folder()
-    })
+pub fn target_folder() -> PathBuf {
+    cargo(&["metadata", "--no-deps", "--format-version", "1"])[0]["target_directory"].as_str().unwrap().into()
+}
+
+/// Returns the programs, by name, wherever Cargo has put them.
+pub fn cargo_build(arguments: &[&str]) -> HashMap<String, PathBuf> {
+    let build = ["build", "--quiet", "--locked", "--message-format", "json-render-diagnostics"];
+    let messages = cargo(&[&build, arguments].concat());
+    let programs = messages.iter().filter(|message| message["profile"]["test"] == false);
+    let named = |message: &Value| {
+        Some((message["target"]["name"].as_str()?.to_owned(), message["executable"].as_str()?.into()))
+    };
+    programs.filter_map(named).collect()
+}
+
+/// `cargo test` builds only a package's own binaries.
+static BUILT: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
+    let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
+    // With the tests, the features resolve as they did for this build, so nothing is compiled twice.
+    cargo_build(&["--workspace", "--bins", "--tests", "--profile", profile])
 });
 
+/// `SHORTSTOP_TEST_BINARIES` names a folder of ready ones.
 pub fn path(name: &str) -> PathBuf {
-    FOLDER.join(name)
+    match std::env::var_os("SHORTSTOP_TEST_BINARIES") {
+        Some(folder) => Path::new(&folder).join(name),
+        None => BUILT[name].clone(),
+    }
 }
 
 /// A command that sees none of the developer's settings, and can reach no AWS but `endpoint`.

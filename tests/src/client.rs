@@ -1,7 +1,7 @@
 //! An HTTP client that never follows a redirect.
 
 use bytes::Bytes;
-use http::{HeaderMap, Method};
+use http::{HeaderMap, HeaderName, Method};
 use serde_json::{Value, json};
 
 pub const BROWSER: &str = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/130.0.0.0 Safari/537.36";
@@ -71,9 +71,9 @@ impl Client {
     }
 
     #[must_use]
-    pub fn with(&self, header: &'static str, value: &str) -> Self {
+    pub fn with(&self, header: &str, value: &str) -> Self {
         let mut client = self.clone();
-        client.headers.insert(header, value.parse().unwrap());
+        client.headers.insert(HeaderName::try_from(header).unwrap(), value.parse().unwrap());
         client
     }
 

@@ -18,14 +18,10 @@ struct Emulator {
 }
 
 pub fn build() -> std::path::PathBuf {
-    let target = binaries::profile_folder().with_file_name("emulator");
-    binaries::cargo_build(&[
-        "--manifest-path",
-        "tests/emulator/Cargo.toml",
-        "--target-dir",
-        target.to_str().unwrap(),
-    ]);
-    target.join("debug/dynamodb-emulator")
+    let target = binaries::target_folder().join("emulator");
+    let arguments =
+        ["--manifest-path", "tests/emulator/Cargo.toml", "--target-dir", target.to_str().unwrap()];
+    binaries::cargo_build(&arguments).remove("dynamodb-emulator").unwrap()
 }
 
 #[expect(clippy::zombie_processes, reason = "it lives as long as this process")]
@@ -65,7 +61,7 @@ pub fn call_headers(operation: &str) -> http::HeaderMap {
         .collect()
 }
 
-async fn call(operation: &str, request: Value) {
+pub async fn call(operation: &str, request: Value) -> Value {
     let answer = client::http()
         .post(url())
         .headers(call_headers(operation))
@@ -74,22 +70,25 @@ async fn call(operation: &str, request: Value) {
         .await
         .unwrap();
     assert!(answer.status().is_success(), "{operation}: {}", answer.text().await.unwrap());
+    answer.json().await.unwrap()
 }
 
 /// A new, empty table, as the template defines it. Returns its name.
 pub async fn create_table() -> String {
-    let (name, table) = (format!("links-{:x}", rand::random::<u64>()), template::properties("Table"));
+    let name = format!("links-{:x}", rand::random::<u64>());
+    create_named_table(&name).await;
+    let ttl = &template::properties("Table")["TimeToLiveSpecification"];
+    call("UpdateTimeToLive", json!({ "TableName": name, "TimeToLiveSpecification": ttl })).await;
+    name
+}
+
+/// Its TTL is off, so a sweep leaves it alone.
+pub async fn create_named_table(name: &str) {
     let mut request = json!({ "TableName": name });
     for field in ["BillingMode", "AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes"] {
-        request[field] = table[field].clone();
+        request[field] = template::properties("Table")[field].clone();
     }
     call("CreateTable", request).await;
-    call(
-        "UpdateTimeToLive",
-        json!({ "TableName": name, "TimeToLiveSpecification": table["TimeToLiveSpecification"] }),
-    )
-    .await;
-    name
 }
 
 /// The real adapter and SDK, aimed at the emulator or a proxy before it.

@@ -1,7 +1,8 @@
 //! The use cases in this process, on a real store, for tests that must move the clock or break the store.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 
 use async_trait::async_trait;
 use serde_json::Value;

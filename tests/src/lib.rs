@@ -12,6 +12,7 @@ pub mod binaries;
 pub mod client;
 pub mod deployment;
 pub mod emulator;
+pub mod frozen;
 pub mod function;
 pub mod gateway;
 pub mod in_process;
