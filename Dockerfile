@@ -1,5 +1,5 @@
 # The runtime image needs glibc (no older than the build image's), libgcc and CA certificates.
-ARG BUILD_IMAGE=rust:1.95-trixie
+ARG BUILD_IMAGE=rust:1.100-trixie
 ARG RUNTIME_IMAGE=gcr.io/distroless/cc-debian13:nonroot
 
 FROM ${BUILD_IMAGE} AS build

@@ -50,8 +50,7 @@ mod recent;
 #[cfg(feature = "service")]
 mod service;
 
-#[cfg(feature = "service")]
-pub use service::Service;
-
 pub use error::{Error, Result};
 pub use jiff::Timestamp;
+#[cfg(feature = "service")]
+pub use service::Service;

@@ -1,7 +1,8 @@
 //! The blocklist, Web Risk, reports and takedowns.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use axum::extract::{RawQuery, State};
