@@ -73,7 +73,7 @@ def isolate(folder: Path) -> None:
 
 
 def check_glibc(programs: list[Path]) -> None:
-    expect("the functions built", len(programs), len(list(REPOSITORY.glob("functions/*/Cargo.toml"))))
+    expect("the functions built", len(programs), len(list(REPOSITORY.glob("functions/*/src/main.rs"))))
     for program in programs:
         code = program.read_bytes()
         needed = max((int(major), int(minor)) for major, minor in re.findall(rb"GLIBC_(\d+)\.(\d+)", code))

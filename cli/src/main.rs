@@ -2,7 +2,7 @@
 
 mod client;
 mod operator;
-mod server;
+mod serve;
 mod store;
 
 use std::io::Write;
@@ -21,7 +21,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the shortener on this machine
-    Serve(Box<server::Options>),
+    Serve(Box<serve::Options>),
     #[command(flatten)]
     Client(Box<client::Command>),
     #[command(flatten)]
@@ -40,7 +40,7 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
 #[tokio::main]
 async fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::Serve(options) => server::serve(*options).await,
+        Command::Serve(options) => serve::run(*options).await,
         Command::Client(command) => command.run().await,
         Command::Operator(command) => command.run().await,
         Command::Completions { shell } => print_completions(shell),

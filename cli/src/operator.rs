@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use shortstop_shared::deployment::{AdminAccess, parse_base_url};
-use shortstop_shared::migration::migrate;
-use shortstop_shared::secret::Secret;
-use shortstop_shared::settings::Settings;
+use shortstop_service::deployment::{AdminAccess, parse_base_url};
+use shortstop_service::migration::migrate;
+use shortstop_service::secret::Secret;
+use shortstop_service::settings::Settings;
 use shortstop_sqlite::SqliteStore;
 use url::Url;
 
-use crate::server::DEFAULT_ADDRESS;
 use crate::store::{DataFolder, Location, StoreOptions};
+
+/// Where `serve` listens unless told otherwise.
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 
 #[derive(clap::Args)]
 pub struct AdminKey {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeEmoji, UnicodeGeneralCategory};
 
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, ErrorCode, Result, quoted};
 
 pub const MAX_ALIAS_LENGTH: usize = 64;
 pub const MAX_IMPORTED_LENGTH: usize = 190;
@@ -72,7 +72,7 @@ impl Code {
     }
 
     fn parse(text: &str, max_length: usize, inner_only: &str) -> Result<Self> {
-        let refuse = |why: String| Err(Error::invalid("invalid_alias", why).in_field("alias"));
+        let refuse = |why: String| Err(Error::new(ErrorCode::InvalidAlias, why).in_field("alias"));
         let text = nfc(text);
         let length = text.chars().count();
         if length == 0 || length > max_length {
@@ -94,7 +94,7 @@ impl Code {
         }
         if is_reserved(&text) {
             let detail = format!("The alias {} is reserved.", quoted(&text));
-            return Err(Error::invalid("reserved_alias", detail).in_field("alias"));
+            return Err(Error::new(ErrorCode::ReservedAlias, detail).in_field("alias"));
         }
         Ok(Self(text.into()))
     }

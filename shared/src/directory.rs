@@ -75,6 +75,14 @@ impl Directory {
         Some(self.others.iter().find(|domain| domain.id == id)?.hosts.first()?)
     }
 
+    pub fn base_host(&self) -> &str {
+        host_name(self.base_authority())
+    }
+
+    pub fn base_authority(&self) -> &str {
+        self.base_url.as_deref().and_then(|url| url.split_once("://")).unwrap_or_default().1
+    }
+
     /// Other domains share the base URL's scheme and port.
     pub fn origin(&self, id: DomainId) -> String {
         let base = self.base_url.as_deref().unwrap_or_default();

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use rand::RngExt;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::link::Link;
 
@@ -18,7 +18,6 @@ pub struct Visitor<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Device {
     Ios,
@@ -52,20 +51,14 @@ impl Device {
 }
 
 /// Sends the visitors who meet all its conditions to `url`, or shares them out by `split`.
-/// A condition is met by any of its values. Countries are ISO codes, such as `DE`. Languages are
-/// matched against the visitor's first choice, and `pt` takes `pt-BR` too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
-    #[serde(default, deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
-    #[cfg_attr(feature = "service", schema(value_type = OneOrMany<Device>, inline))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub device: Vec<Device>,
-    #[serde(default, deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
-    #[cfg_attr(feature = "service", schema(value_type = OneOrMany<String>, inline))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub country: Vec<String>,
-    #[serde(default, deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
-    #[cfg_attr(feature = "service", schema(value_type = OneOrMany<String>, inline))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub language: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -74,34 +67,10 @@ pub struct Rule {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "service", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Share {
     pub url: String,
     pub weight: u32,
-}
-
-// Only describes what `one_or_many` reads: an untagged enum's errors would name no cause.
-#[cfg(feature = "service")]
-#[derive(Deserialize, utoipa::ToSchema)]
-#[serde(untagged)]
-pub enum OneOrMany<T: utoipa::ToSchema> {
-    One(T),
-    Many(Vec<T>),
-}
-
-fn one_or_many<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
-    deserializer: D,
-) -> Result<Vec<T>, D::Error> {
-    let values = match serde_json::Value::deserialize(deserializer)? {
-        // Left empty it would match every visitor, which no one means by it.
-        serde_json::Value::Array(none) if none.is_empty() => {
-            return Err(serde::de::Error::custom("a condition needs at least one value"));
-        }
-        serde_json::Value::Array(many) => many,
-        one => vec![one],
-    };
-    values.into_iter().map(|value| T::deserialize(value).map_err(serde::de::Error::custom)).collect()
 }
 
 impl Rule {

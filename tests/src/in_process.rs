@@ -6,14 +6,15 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 
 use async_trait::async_trait;
 use serde_json::Value;
-use shortstop_shared::accounts::Caller;
+use shortstop_service::Service;
+use shortstop_service::accounts::Caller;
+use shortstop_service::deployment::parse_base_url;
+use shortstop_service::links::{LinkName, LinkView};
+use shortstop_service::settings::Settings;
 use shortstop_shared::clock::{Clock, SystemClock};
-use shortstop_shared::deployment::parse_base_url;
-use shortstop_shared::links::{LinkName, LinkView};
-use shortstop_shared::settings::Settings;
 use shortstop_shared::store::{Commit, Key, Page, Partitions, Range, Record, Store, StoreError, Write};
 use shortstop_shared::visit::Visits;
-use shortstop_shared::{Result, Service, Timestamp};
+use shortstop_shared::{Result, Timestamp};
 use shortstop_sqlite::SqliteStore;
 
 use crate::deployment::Host;

@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use shortstop_shared::accounts::Caller;
+use shortstop_service::accounts::Caller;
+use shortstop_service::settings::Settings;
 use shortstop_shared::error::Fault;
-use shortstop_shared::settings::Settings;
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::in_process::{World, from};
 use shortstop_tests::{ADMIN_KEY, binaries, emulator, eventually};
@@ -109,7 +109,7 @@ async fn the_limit_holds_across_instances_for_under_one_write_in_ten(host: Host)
     let world = World::new(host).await;
     let ((caller, _), request) = (member(&world, 600).await, from(json!({ "url": "example.com" })));
     let instances = [(); 3].map(|()| world.instance(Settings::default()));
-    let create_until_refused = async |instance: &shortstop_shared::Service| {
+    let create_until_refused = async |instance: &shortstop_service::Service| {
         let mut made = 0;
         loop {
             match instance.create_link(&caller, &request, None).await {
@@ -137,7 +137,7 @@ async fn a_revocation_reaches_another_instance_within_a_minute() {
     world.service.revoke_key(&caller, &grant.id).await.unwrap();
 
     world.clock.advance(30);
-    assert_eq!(other.authenticate(Some(&key.into())).await.unwrap_err().code, "invalid_key");
+    assert_eq!(other.authenticate(Some(&key.into())).await.unwrap_err().code.as_str(), "invalid_key");
 }
 
 #[tokio::test]
@@ -147,7 +147,10 @@ async fn a_replaced_admin_key_stays_dead_when_it_is_supplied_again() {
     let restarted = world.instance(Settings::default());
     restarted.set_up(None, Some(ADMIN_KEY.into())).await.unwrap();
 
-    assert_eq!(restarted.authenticate(Some(&ADMIN_KEY.into())).await.unwrap_err().code, "invalid_key");
+    assert_eq!(
+        restarted.authenticate(Some(&ADMIN_KEY.into())).await.unwrap_err().code.as_str(),
+        "invalid_key"
+    );
     restarted.authenticate(Some(&new_key)).await.unwrap();
 }
 

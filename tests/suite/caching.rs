@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::json;
 use shortstop_redirect::{Redirector, SharedCaching, Viewer};
-use shortstop_shared::Service;
-use shortstop_shared::settings::Settings;
+use shortstop_service::Service;
+use shortstop_service::settings::Settings;
 use shortstop_tests::deployment::Host;
 use shortstop_tests::in_process::{CACHE_BYTES, World};
 

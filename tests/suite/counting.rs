@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use shortstop_access_logs::{LogFile, Outcome};
-use shortstop_shared::Service;
-use shortstop_shared::clicks::{Flusher, Folded, Recorder, Seen};
+use shortstop_service::Service;
+use shortstop_service::clicks::{Flusher, Folded, Recorder, Seen};
+use shortstop_service::settings::Settings;
 use shortstop_shared::code::Code;
 use shortstop_shared::directory::DomainId;
 use shortstop_shared::link::{Link, LinkKey};
-use shortstop_shared::settings::Settings;
 use shortstop_tests::client::BROWSER;
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::gateway::{ADDRESS_HEADER, COUNTRY_HEADER, LOG_FIELDS};
@@ -136,7 +136,7 @@ async fn links(world: &World, count: usize) -> Vec<String> {
 }
 
 async fn assert_each_link_has(world: &World, clicks: u64, links: u64) {
-    let page = shortstop_shared::paging::PageRequest { limit: Some(1_000), cursor: None };
+    let page = shortstop_service::paging::PageRequest { limit: Some(1_000), cursor: None };
     let listed = world.service.list_links(&world.admin, &Default::default(), &page).await.unwrap().items;
     assert_eq!(listed.iter().map(|link| link.clicks).collect::<Vec<_>>(), vec![clicks; links as usize]);
     let account = world.service.account_stats(&world.admin, &Default::default()).await.unwrap();

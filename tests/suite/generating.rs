@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use shortstop_shared::generation::{CodeStrategy, Draw, StrategyName};
-use shortstop_shared::settings::Settings;
-use shortstop_shared::{Result, Service};
+use shortstop_service::Service;
+use shortstop_service::generation::{CodeStrategy, Draw, StrategyName};
+use shortstop_service::settings::Settings;
+use shortstop_shared::Result;
 use shortstop_tests::deployment::Host;
 use shortstop_tests::in_process::{World, from, named};
 
@@ -32,7 +33,7 @@ async fn collisions_are_retried_and_exhaustion_is_a_clear_error(host: Host) {
         assert_eq!(create(&world, &instance, &format!("https://example.com/{code}")).await.unwrap(), code);
     }
     let error = create(&world, &instance, "https://example.com/d").await.unwrap_err();
-    assert!(error.code == "codes_exhausted" && error.detail.contains("code length"), "{error:?}");
+    assert!(error.code.as_str() == "codes_exhausted" && error.detail.contains("code length"), "{error:?}");
     assert_eq!(instance.show_link(&world.admin, named("a")).await.unwrap().url, "https://example.com/a");
 }
 

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
-use shortstop_shared::links::Filter;
-use shortstop_shared::paging::PageRequest;
+use shortstop_service::links::Filter;
+use shortstop_service::paging::PageRequest;
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::in_process::{World, from};
 

@@ -74,7 +74,7 @@ async fn without_a_start_the_range_reaches_the_first_click_and_a_bad_range_is_re
         (json!({ "from": "2030-01-01", "to": "2040-01-01", "interval": "hour" }), "invalid_range"),
         (json!({ "from": "yesterday" }), "invalid_date"),
     ] {
-        assert_eq!(stats(&world, request).await.unwrap_err().code, code);
+        assert_eq!(stats(&world, request).await.unwrap_err().code.as_str(), code);
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use shortstop_redirect::{HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER};
+use shortstop_service::settings::Settings;
 use shortstop_shared::code::Code;
-use shortstop_shared::settings::Settings;
 use shortstop_tests::binaries::repository;
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::stack::gzip;
@@ -283,8 +283,9 @@ fn each_function_is_built_by_cargo_lambda_for_its_runtime() {
         assert_eq!(function["CodeUri"], format!("functions/{binary}"));
         built.insert(binary.to_owned());
     }
-    let folders = std::fs::read_dir(repository().join("functions")).unwrap();
-    assert_eq!(built, folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()).collect());
+    let folders = std::fs::read_dir(repository().join("functions")).unwrap().map(Result::unwrap);
+    let folders = folders.filter(|folder| folder.path().join("src/main.rs").exists());
+    assert_eq!(built, folders.map(|folder| folder.file_name().into_string().unwrap()).collect());
 }
 
 #[test]

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use flate2::write::MultiGzDecoder;
 use line::Columns;
-use shortstop_shared::Service;
-use shortstop_shared::clicks::{Batch, Locate, Tallier};
+use shortstop_service::Service;
+use shortstop_service::clicks::{Batch, Locate, Tallier};
 use shortstop_shared::clock::{after, days};
 
 /// Far more than CloudFront accepts in one request.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use percent_encoding::percent_decode_str;
-use shortstop_shared::clicks::{Click, Site, Tallier};
+use shortstop_service::clicks::{Click, Site, Tallier};
 use shortstop_shared::code::Code;
 
 /// The first six must be there.

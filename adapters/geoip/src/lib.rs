@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use maxminddb::{MaxMindDbError, PathElement, Reader, path};
-use shortstop_shared::clicks::Locate;
+use shortstop_service::clicks::Locate;
 
 struct Database(Reader<Vec<u8>>);
 

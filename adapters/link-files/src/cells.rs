@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
+use shortstop_service::destination::Destination;
+use shortstop_service::links::{MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH};
 use shortstop_shared::code::Code;
-use shortstop_shared::destination::Destination;
 use shortstop_shared::link::Status;
-use shortstop_shared::links::{MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::dates::{month, names_a_zone};

@@ -99,7 +99,7 @@ impl Columns {
     /// Labels are among them and a status never is, read or not, so that ignoring one changes no key.
     fn find_others(&self) -> Vec<(String, usize)> {
         let is_other = |(name, at): &(String, usize)| match self.field_at(*at) {
-            Some(field) => matches!(field, Field::Title | Field::Tags),
+            Some(field) => field.is_label(),
             None => name != "status" && !is_added(&self.header[*at]),
         };
         let mut others: Vec<_> =

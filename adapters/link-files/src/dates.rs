@@ -3,7 +3,7 @@
 use jiff::civil::{Date, DateTime, Time, date};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Span, Timestamp};
-use shortstop_shared::expiry::{DateMeans, parse_time};
+use shortstop_service::expiry::{DateMeans, parse_time};
 
 use crate::options::DateOrder;
 

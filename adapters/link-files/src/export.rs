@@ -2,13 +2,12 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
-use shortstop_shared::links::LinkView;
+use shortstop_service::links::{LINK_OPTIONS, LinkView, ValueKind, is_set};
 
 use crate::formula::{guard, writer};
 
-/// A link's fields as the API names them, in the order that people see them.
-pub const FIELDS: [&str; 17] = [
+/// Scripts may count on these columns' places, so later ones come after them.
+const FIRST_COLUMNS: [&str; 17] = [
     "short_url",
     "url",
     "code",
@@ -27,6 +26,12 @@ pub const FIELDS: [&str; 17] = [
     "forward_query",
     "rules",
 ];
+
+/// A link's fields as the API names them, in the order that people see them.
+pub fn export_columns() -> impl Iterator<Item = &'static str> {
+    let options = LINK_OPTIONS.iter().map(|option| option.view_name);
+    FIRST_COLUMNS.into_iter().chain(options.filter(|name| !FIRST_COLUMNS.contains(name)))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportFormat {
@@ -47,7 +52,7 @@ impl<W: Write> Export<W> {
     /// Writes the header.
     pub fn new(mut output: W, format: ExportFormat) -> io::Result<Self> {
         if format == ExportFormat::Csv {
-            writeln!(output, "\u{feff}{}", FIELDS.join(","))?;
+            writeln!(output, "\u{feff}{}", export_columns().collect::<Vec<_>>().join(","))?;
         }
         Ok(Self { output, format })
     }
@@ -58,9 +63,15 @@ impl<W: Write> Export<W> {
         match self.format {
             ExportFormat::Csv => {
                 let mut writer = writer(&mut page, b',');
+                let columns: Vec<_> = export_columns().collect();
                 for link in links {
-                    for cell in cells(link)? {
-                        writer.write_field(guard(&cell).as_bytes())?;
+                    let cells = cells(link)?;
+                    for column in &columns {
+                        let cell = cells
+                            .iter()
+                            .find(|(name, _)| name == column)
+                            .map_or_default(|(_, cell)| cell.as_str());
+                        writer.write_field(guard(cell).as_bytes())?;
                     }
                     writer.write_record(None::<&[u8]>)?;
                 }
@@ -87,31 +98,35 @@ impl<W: Write> Export<W> {
     }
 }
 
-fn cells(link: &LinkView) -> serde_json::Result<[String; FIELDS.len()]> {
-    fn text(value: Option<impl ToString>) -> String {
-        value.map(|value| value.to_string()).unwrap_or_default()
+/// Each with its column's name.
+fn cells(link: &LinkView) -> serde_json::Result<Vec<(&'static str, String)>> {
+    let mut cells = vec![
+        ("short_url", link.short_url.clone()),
+        ("url", link.url.clone()),
+        ("code", link.code.clone()),
+        ("domain", link.domain.clone().unwrap_or_default()),
+        ("status", link.status.as_str().into()),
+        ("clicks", link.clicks.to_string()),
+        ("created_at", link.created_at.to_string()),
+        ("expires_at", link.expires_at.map_or_default(|end| end.to_string())),
+        ("clicks_left", link.clicks_left.map_or_default(|left| left.to_string())),
+        ("paused", link.paused.to_string()),
+    ];
+    for (option, json) in link.options() {
+        cells.push((option.view_name, option_cell(option.kind, json)?));
     }
-    fn list(items: &[impl Serialize]) -> serde_json::Result<String> {
-        if items.is_empty() { Ok(String::new()) } else { serde_json::to_string(items) }
-    }
-    let can_be_joined = !link.tags.iter().any(|tag| tag.contains([',', '[']));
-    Ok([
-        link.short_url.clone(),
-        link.url.clone(),
-        link.code.clone(),
-        text(link.domain.as_ref()),
-        text(link.title.as_ref()),
-        if can_be_joined { link.tags.join(", ") } else { list(&link.tags)? },
-        link.status.as_str().into(),
-        link.clicks.to_string(),
-        link.created_at.to_string(),
-        text(link.starts_at),
-        text(link.expires_at),
-        text(link.max_clicks),
-        text(link.clicks_left),
-        link.paused.to_string(),
-        link.protected.to_string(),
-        link.forward_query.to_string(),
-        list(&link.rules)?,
-    ])
+    Ok(cells)
+}
+
+fn option_cell(kind: ValueKind, json: String) -> serde_json::Result<String> {
+    Ok(match kind {
+        ValueKind::Flag | ValueKind::Password => json,
+        _ if !is_set(&json) => String::new(),
+        ValueKind::Count | ValueKind::List => json,
+        ValueKind::Text | ValueKind::Time => serde_json::from_str(&json)?,
+        ValueKind::Tags => match serde_json::from_str::<Vec<String>>(&json)? {
+            tags if tags.iter().any(|tag| tag.contains([',', '['])) => json,
+            tags => tags.join(", "),
+        },
+    })
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-use shortstop_shared::secret::digest;
+use shortstop_service::secret::digest;
 
 /// 4 MB, which mistakes about one row in 25,000 of a million for a repeat. A mistake only costs memory.
 const FILTER_BITS: u64 = 1 << 25;

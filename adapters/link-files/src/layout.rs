@@ -1,5 +1,9 @@
 //! The layouts that a header can show, and what their columns are called.
 
+use std::sync::LazyLock;
+
+use shortstop_service::links::{LINK_OPTIONS, LinkOption, ValueKind};
+
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -9,27 +13,31 @@ pub enum Field {
     /// Further live codes for the same destination.
     CustomLinks,
     Domain,
-    Title,
-    Tags,
     CreatedAt,
-    StartsAt,
     ExpiresAt,
     ExpiresIn,
     Clicks,
-    MaxClicks,
     ClicksLeft,
     Status,
     Paused,
     /// A flag or a foreign hash: the link had a password that cannot come with it.
     Protected,
-    Password,
-    ForwardQuery,
-    Rules,
+    /// One of a link's options, by its name in the API.
+    Option(&'static str),
 }
 
 impl Field {
+    fn option(self) -> Option<&'static LinkOption> {
+        LINK_OPTIONS.iter().find(|option| self == Self::Option(option.name))
+    }
+
     pub fn is_date(self) -> bool {
-        matches!(self, Self::CreatedAt | Self::StartsAt | Self::ExpiresAt)
+        matches!(self, Self::CreatedAt | Self::ExpiresAt)
+            || self.option().is_some_and(|option| option.kind == ValueKind::Time)
+    }
+
+    pub fn is_label(self) -> bool {
+        self.option().is_some_and(|option| option.is_label)
     }
 }
 
@@ -59,10 +67,10 @@ const USUAL_NAMES: Names = &[
     ),
     (Field::ShortLink, "shorturl shortlink shortenedurl importshorturl"),
     (Field::Domain, "domain shortdomain"),
-    (Field::Title, "title linktitle"),
-    (Field::Tags, "tags tag"),
+    (Field::Option("title"), "title linktitle"),
+    (Field::Option("tags"), "tags tag"),
     (Field::CreatedAt, "createdat created datecreated creationdate createdon createddate"),
-    (Field::StartsAt, "startsat starts startson startdate validfrom validsince"),
+    (Field::Option("starts_at"), "startsat starts startson startdate validfrom validsince"),
     (
         Field::ExpiresAt,
         "expiresat expires expiry expirydate expiration expirationdate expireson expiredate expireat \
@@ -70,15 +78,18 @@ const USUAL_NAMES: Names = &[
     ),
     (Field::ExpiresIn, "expiresin"),
     (Field::Clicks, "clicks totalclicks visits hits"),
-    (Field::MaxClicks, "maxclicks clicklimit maxvisits"),
+    (Field::Option("max_clicks"), "maxclicks clicklimit maxvisits"),
     (Field::ClicksLeft, "clicksleft"),
     (Field::Status, "status"),
     (Field::Paused, "paused"),
     (Field::Protected, "protected"),
-    (Field::Password, "password"),
-    (Field::ForwardQuery, "forwardquery"),
-    (Field::Rules, "rules"),
 ];
+
+/// An option that has no usual names goes by its own.
+static OPTION_NAMES: LazyLock<Vec<(Field, String)>> = LazyLock::new(|| {
+    let named = LINK_OPTIONS.iter().map(|option| (Field::Option(option.name), option.name.replace('_', "")));
+    named.filter(|(field, _)| USUAL_NAMES.iter().all(|(usual, _)| usual != field)).collect()
+});
 
 const fn layout(name: &'static str, signature: &'static str, own_names: Names) -> Layout {
     Layout { name, signature, own_names, tag_separators: &[','], month_first: None }
@@ -112,12 +123,12 @@ static PRODUCTS: [Layout; 11] = [
             (Field::Url, "target"),
             (Field::Alias, "address"),
             (Field::ShortLink, "link"),
-            (Field::Title, "description"),
+            (Field::Option("title"), "description"),
             (Field::ExpiresAt, "expirein"),
             (Field::Clicks, "visitcount"),
             (Field::Paused, "banned"),
             (Field::Protected, "password"),
-            (Field::Password, ""),
+            (Field::Option("password"), ""),
         ],
     ),
     layout("Dub", "shortlink destinationurl clicks createdat", &[(Field::Url, "destinationurl")]),
@@ -127,7 +138,7 @@ static PRODUCTS: [Layout; 11] = [
         &[
             (Field::Alias, "shortlink"),
             (Field::ShortLink, ""),
-            (Field::Title, "notes"),
+            (Field::Option("title"), "notes"),
             (Field::ExpiresAt, "expirytime"),
         ],
     ),
@@ -135,10 +146,10 @@ static PRODUCTS: [Layout; 11] = [
         "Sink",
         "id url slug createdat",
         &[
-            (Field::Title, "title comment"),
+            (Field::Option("title"), "title comment"),
             (Field::Protected, "password"),
-            (Field::Password, ""),
-            (Field::ForwardQuery, "redirectwithquery"),
+            (Field::Option("password"), ""),
+            (Field::Option("forward_query"), "redirectwithquery"),
         ],
     ),
 ];
@@ -162,14 +173,12 @@ impl Layout {
     pub fn columns(&self, header: &[String]) -> Vec<(Field, usize)> {
         let is_usual = |field: &Field| self.own_names.iter().all(|(own, _)| own != field);
         let mut columns = Vec::new();
-        for (field, names) in
-            self.own_names.iter().chain(USUAL_NAMES.iter().filter(|(field, _)| is_usual(field)))
-        {
+        let options = OPTION_NAMES.iter().map(|(field, name)| (*field, name.as_str()));
+        let usual = USUAL_NAMES.iter().copied().chain(options).filter(|(field, _)| is_usual(field));
+        for (field, names) in self.own_names.iter().copied().chain(usual) {
             for name in names.split_whitespace() {
                 columns.extend(
-                    (0..header.len())
-                        .filter(|index| fits(&header[*index], name))
-                        .map(|index| (*field, index)),
+                    (0..header.len()).filter(|index| fits(&header[*index], name)).map(|index| (field, index)),
                 );
             }
         }

@@ -41,7 +41,7 @@ mod reader;
 mod results;
 
 pub use error::{FileError, Question};
-pub use export::{Export, ExportFormat, FIELDS};
+pub use export::{Export, ExportFormat, export_columns};
 pub use options::{DateOrder, Options, Setting};
 pub use reader::{Outline, Reader, Row};
 pub use results::{Results, short_urls_in};

@@ -1,12 +1,13 @@
 //! From a row's cells to its links.
 
 use jiff::Timestamp;
+use serde_json::json;
+use shortstop_service::destination::Destination;
+use shortstop_service::expiry::{DateMeans, Duration};
+use shortstop_service::links::{ImportRow, LINK_OPTIONS, LinkOption, LinkRequest, Past, ValueKind, is_set};
 use shortstop_shared::code::Code;
-use shortstop_shared::destination::Destination;
 use shortstop_shared::error::quoted;
-use shortstop_shared::expiry::{DateMeans, Duration};
 use shortstop_shared::link::Status;
-use shortstop_shared::links::{ImportRow, LinkRequest, Past};
 
 use crate::cells::{self, folded, is_placeholder, trimmed};
 use crate::columns::Columns;
@@ -19,7 +20,7 @@ use crate::options::Setting;
 use crate::results::has_results;
 
 /// Far more than a link can hold, and far less than a batch.
-const MAX_RULES_BYTES: usize = 200_000;
+const MAX_LIST_BYTES: usize = 200_000;
 
 pub enum Fault {
     Row(String),
@@ -79,9 +80,10 @@ impl Mapping {
         });
         let others: Vec<_> = others.collect();
         // The labels are among the other cells.
-        let labels = (row.link.title.take(), row.link.tags.take());
+        let mut labels = LinkRequest::default();
+        row.link.swap_labels(&mut labels);
         let content = serde_json::to_string(&(&*row, others)).unwrap_or_default();
-        (row.link.title, row.link.tags) = labels;
+        row.link.swap_labels(&mut labels);
         content
     }
 }
@@ -157,38 +159,55 @@ impl Cells<'_> {
         {
             return Err(self.refuse(Field::ExpiresIn, "has no unit. Write 90m, 12h, 30d or 2w"));
         }
-        let password = self.value(Field::Password).filter(|text| cells::flag(text).is_none());
-        if let Some(text) = self.text(Field::Password).filter(|_| password.is_none()) {
-            notes.push(format!("{} was not taken as a password.", quoted(text)));
-        }
         let end = match self.says_never(Field::ExpiresAt) {
             true => None,
             false => self.time(Field::ExpiresAt, DateMeans::End)?,
         };
-        let rules = self.value(Field::Rules).map(|text| match text.len() {
-            ..=MAX_RULES_BYTES => serde_json::from_str::<Vec<_>>(text)
-                .map_err(|error| self.refuse(Field::Rules, &format!("is not a JSON list of rules: {error}"))),
-            _ => Err(self.refuse(Field::Rules, "is too long")),
-        });
-        let separators = self.mapping.columns.layout.tag_separators;
-        let tags = self.text(Field::Tags).map(|text| cells::tags(text, separators, notes));
         let url = self.text(Field::Url).ok_or_else(|| Fault::Row("The row has no URL.".into()))?;
         if url.split(char::is_whitespace).skip(1).any(cells::has_scheme) {
             return Err(self.refuse(Field::Url, "has other text before an address. Give each row one URL"));
         }
-        Ok(LinkRequest {
+        let mut request = LinkRequest {
             url: url.into(),
             expires_at: end.map(Some).or((never && lifetime.is_none()).then_some(None)),
             expires_in: lifetime.map(|text| Some(Duration::Text(text.into()))),
-            title: self.text(Field::Title).map(|text| cells::title(text, notes)),
-            tags: tags.filter(|tags| !tags.is_empty()),
-            starts_at: self.time(Field::StartsAt, DateMeans::Start)?,
-            max_clicks: self.count(Field::MaxClicks)?,
-            password: password.map(Into::into),
-            forward_query: self.flag(Field::ForwardQuery)?.then_some(true),
-            rules: rules.transpose()?.filter(|rules| !rules.is_empty()),
             ..LinkRequest::default()
-        })
+        };
+        for option in LINK_OPTIONS {
+            let unfit = |error| {
+                let why = format!("is not a JSON list of {}: {error}", option.noun);
+                self.refuse(Field::Option(option.name), &why)
+            };
+            if let Some(json) = self.option(option, notes)? {
+                request.set_option(option.name, &json).map_err(unfit)?;
+            }
+        }
+        Ok(request)
+    }
+
+    /// The option's value as JSON, if the row has one.
+    fn option(&self, option: &LinkOption, notes: &mut Vec<String>) -> Result<Option<String>, Fault> {
+        let field = Field::Option(option.name);
+        let Some(text) = self.text(field) else { return Ok(None) };
+        let value = match option.kind {
+            ValueKind::Text if option.name == "title" => json!(cells::title(text, notes)),
+            ValueKind::Text => json!(text),
+            ValueKind::Tags => json!(cells::tags(text, self.mapping.columns.layout.tag_separators, notes)),
+            ValueKind::Time => json!(self.time(field, DateMeans::Start)?),
+            ValueKind::Count => json!(self.count(field)?),
+            ValueKind::Flag => json!(self.flag(field)?),
+            ValueKind::Password if is_placeholder(text) || cells::flag(text).is_some() => {
+                notes.push(format!("{} was not taken as a password.", quoted(text)));
+                return Ok(None);
+            }
+            ValueKind::Password => json!(text),
+            ValueKind::List if text.len() > MAX_LIST_BYTES => return Err(self.refuse(field, "is too long")),
+            ValueKind::List => {
+                let is_empty = text.strip_circumfix('[', ']').is_some_and(|items| items.trim().is_empty());
+                return Ok(self.value(field).filter(|_| !is_empty).map(String::from));
+            }
+        };
+        Ok(Some(value.to_string()).filter(|json| is_set(json)))
     }
 
     fn past(&self, link: &LinkRequest) -> Result<Past, Fault> {
@@ -212,8 +231,9 @@ impl Cells<'_> {
             }
             stated => stated.flatten().filter(|status| !status.is_live()),
         };
-        let is_set = |text| cells::flag(text) != Some(false);
-        let had_password = self.value(Field::Protected).or(self.value(Field::Password)).is_some_and(is_set);
+        let is_on = |text| cells::flag(text) != Some(false);
+        let had_password =
+            self.value(Field::Protected).or(self.value(Field::Option("password"))).is_some_and(is_on);
         let must_pause = self.flag(Field::Paused)? || had_password && link.password.is_none();
         let clicks_left = self.count(Field::ClicksLeft)?;
         Ok(Past {

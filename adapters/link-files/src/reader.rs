@@ -2,7 +2,7 @@
 
 use std::io::{Read, Seek};
 
-use shortstop_shared::links::ImportRow;
+use shortstop_service::links::ImportRow;
 
 use crate::cells::looks_like_url;
 use crate::columns::Columns;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use shortstop_shared::abuse::Reputation;
+use shortstop_service::abuse::Reputation;
 
 const SERVICE: &str = "https://webrisk.googleapis.com";
 const THREAT_TYPES: [&str; 3] = ["MALWARE", "SOCIAL_ENGINEERING", "UNWANTED_SOFTWARE"];

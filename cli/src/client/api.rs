@@ -11,14 +11,14 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use shortstop_api::Problem;
+use shortstop_service::paging::MAX_LIMIT;
+use shortstop_service::secret::{Secret, random_text};
 use shortstop_shared::error::quoted;
-use shortstop_shared::paging::MAX_LIMIT;
-use shortstop_shared::secret::{Secret, random_text};
 use url::{Host, Url};
 
 use super::exit::{Exit, Failure};
-use super::retry::{Backoff, Patience, is_passing};
+use super::retry::{Backoff, Patience};
+use crate::client::problem::Problem;
 
 /// Under the API's 2 MB, and under the 1 MB that nginx allows unless told otherwise.
 pub const MAX_UPLOAD_BYTES: usize = 900_000;
@@ -143,7 +143,7 @@ impl Request {
             let (problem, may_retry) = match self.attempt().await {
                 Ok(Ok(body)) => return Ok(body),
                 Ok(Err(problem)) => {
-                    let may_retry = is_passing(&problem) && (self.is_repeatable || problem.status == 429);
+                    let may_retry = problem.is_transient() && (self.is_repeatable || problem.status == 429);
                     (problem, may_retry)
                 }
                 Err(error) => {
@@ -151,13 +151,13 @@ impl Request {
                     let may_retry = if error.is_connect() { has_answered } else { self.is_repeatable };
                     let (error, server) = (anyhow::Error::from(error), &self.api.server);
                     let detail = format!("No answer from {server}: {}.", error.root_cause());
-                    (Problem::new(StatusCode::SERVICE_UNAVAILABLE, "", detail), may_retry)
+                    (Problem::foreign(StatusCode::SERVICE_UNAVAILABLE, detail), may_retry)
                 }
             };
             if !may_retry {
                 return Err(problem.into());
             }
-            backoff.wait(problem).await.map_err(|problem| *problem)?;
+            backoff.wait(problem).await?;
         }
     }
 
@@ -180,7 +180,7 @@ impl Request {
         // A proxy or a gateway may have answered in the API's place.
         let mut problem = serde_json::from_slice(&body).unwrap_or_else(|_| {
             let onward = location.map_or_else(String::new, |to| format!(", pointing to {}", quoted(&to)));
-            Problem::new(status, "", format!("{} answered {status}{onward}.", self.api.server))
+            Problem::foreign(status, format!("{} answered {status}{onward}.", self.api.server))
         });
         problem.retry_after = retry_after.as_deref().and_then(seconds_to_wait).or(problem.retry_after);
         Ok(Err(problem))

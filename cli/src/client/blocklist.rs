@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use shortstop_shared::abuse::{BlocklistChange, MAX_BLOCKLIST_LINES};
+use shortstop_service::abuse::{BlocklistChange, MAX_BLOCKLIST_LINES};
 
 use super::api::{Api, MAX_UPLOAD_BYTES};
 use super::exit::Exit;

@@ -4,33 +4,15 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::exit::Exit;
-use super::input;
+use super::option_flags::{self, OptionFlags};
 
 #[derive(clap::Args)]
 pub struct LinkOptions {
     /// A duration (90m, 7d), a date (through its end in UTC), a time with an offset, or `never`
     #[arg(long, value_name = "WHEN", aliases = ["expires-in", "expires-at"])]
     expires: Option<String>,
-    #[arg(long)]
-    title: Option<String>,
-    /// Repeat it for several
-    #[arg(long = "tag", value_name = "TAG")]
-    tags: Vec<String>,
-    /// A date, or a time with an offset. Until then the link answers 404
-    #[arg(long, value_name = "WHEN", alias = "starts-at")]
-    starts: Option<String>,
-    /// End the link after this many visits
-    #[arg(long, value_name = "N")]
-    max_clicks: Option<u64>,
-    /// What visitors must type. `-` asks for it, or reads it from standard input
-    #[arg(long)]
-    password: Option<String>,
-    /// Add the visitor's query to the destination's
-    #[arg(long)]
-    forward_query: bool,
-    /// Destinations by device, country, language or weight: a JSON list, or a file that holds one
-    #[arg(long, value_name = "JSON")]
-    rules: Option<String>,
+    #[command(flatten)]
+    flags: OptionFlags,
 }
 
 /// The API's field for an `--expires` flag, and its value.
@@ -63,7 +45,7 @@ pub fn changes(fields: Value, cleared: &[String]) -> Result<Value> {
 /// Refuses a body that would change nothing.
 pub fn clearing(mut body: Value, cleared: &[String]) -> Result<Value> {
     for name in cleared {
-        let field = if name == "starts" { "starts_at".into() } else { name.replace('-', "_") };
+        let field = option_flags::field_for(name);
         // Indexing adds the field as `null`, which clears it.
         if !body[field].take().is_null() {
             return Err(Exit::Usage.because(format!("{name} is both set and cleared.")).into());
@@ -78,16 +60,7 @@ pub fn clearing(mut body: Value, cleared: &[String]) -> Result<Value> {
 impl LinkOptions {
     /// Adds the options that were given to a command's `own` fields.
     pub fn body(self, mut own: Value) -> Result<Value> {
-        own["title"] = json!(self.title);
-        own["tags"] = json!(Some(self.tags).filter(|tags| !tags.is_empty()));
-        own["starts_at"] = json!(self.starts);
-        own["max_clicks"] = json!(self.max_clicks);
-        own["forward_query"] = json!(self.forward_query.then_some(true));
-        own["rules"] = json!(self.rules.as_deref().map(input::json).transpose()?);
-        own["password"] = match self.password.as_deref() {
-            Some("-") => json!(input::secret("Password:")?),
-            password => json!(password),
-        };
+        self.flags.add_to(&mut own)?;
         let mut body = given(own);
         if let Some((field, value)) = self.expires.as_deref().map(expiry).transpose()? {
             body[field] = value;

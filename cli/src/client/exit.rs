@@ -3,9 +3,10 @@
 use std::io;
 use std::process::ExitCode;
 
-use shortstop_api::Problem;
+use shortstop_shared::error::ErrorCode;
 
 use super::output::say;
+use crate::client::problem::Problem;
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
@@ -35,13 +36,13 @@ pub enum Exit {
 pub struct Failure {
     pub exit: Exit,
     pub message: String,
-    /// The API's name for the problem. Empty if it did not come from there.
-    pub code: String,
+    /// The API's name for the problem, if it came from there.
+    pub code: Option<ErrorCode>,
 }
 
 impl Exit {
     pub fn because(self, message: impl Into<String>) -> Failure {
-        Failure { exit: self, message: message.into(), code: String::new() }
+        Failure { exit: self, message: message.into(), code: None }
     }
 }
 
@@ -49,12 +50,12 @@ impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
         let exit = match problem.status {
             401 | 403 => Exit::NotAllowed,
-            404 | 410 if !problem.code.is_empty() => Exit::NotFound,
+            404 | 410 if problem.is_from_the_api() => Exit::NotFound,
             409 => Exit::Taken,
             429 | 502..=504 => Exit::TryAgain,
             _ => Exit::Failed,
         };
-        Self { exit, message: problem.detail, code: problem.code }
+        Self { exit, code: problem.code(), message: problem.detail }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
 use shortstop_link_files::ExportFormat;
-use shortstop_shared::links::LinkView;
+use shortstop_service::links::LinkView;
 
 use super::Session;
 use super::api::Pages;

@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 use http::Method;
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};
@@ -12,15 +13,15 @@ use shortstop_shared::error::quoted;
 use shortstop_shared::link::Status;
 use url::Url;
 
-use super::Session;
 use super::api::{Api, Request};
 use super::bodies::{LinkOptions, clearing};
 use super::exit::Exit;
 use super::output::{print, text};
 use super::output_file::{OutputFile, has_extension};
+use super::{Session, option_flags};
 
 fn fields() -> Vec<&'static str> {
-    [&shortstop_link_files::FIELDS[..], &["takedown_reason"]].concat()
+    shortstop_link_files::export_columns().chain(["takedown_reason"]).collect()
 }
 
 #[derive(clap::Args)]
@@ -91,7 +92,7 @@ impl Limit {
     }
 }
 
-pub fn statuses() -> clap::builder::PossibleValuesParser {
+pub fn statuses() -> PossibleValuesParser {
     Status::ALL.map(Status::as_str).into_iter().chain(["all"]).collect::<Vec<_>>().into()
 }
 
@@ -130,7 +131,7 @@ pub struct Edit {
     options: LinkOptions,
     /// Remove these options
     #[arg(long, value_name = "OPTION", value_delimiter = ',',
-        value_parser = ["title", "tags", "starts", "max-clicks", "password", "forward-query", "rules"])]
+        value_parser = PossibleValuesParser::new(option_flags::names()))]
     clear: Vec<String>,
     /// Answer 404 until --resume
     #[arg(long, conflicts_with = "resume")]

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use shortstop_service::secret::Secret;
 use shortstop_shared::error::quoted;
-use shortstop_shared::secret::Secret;
 use url::Url;
 
 use super::api::{Api, is_local};

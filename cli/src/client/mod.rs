@@ -13,8 +13,10 @@ mod keys;
 mod links;
 mod login;
 mod moderation;
+mod option_flags;
 mod output;
 mod output_file;
+mod problem;
 mod retry;
 mod stats;
 

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use shortstop_api::Problem;
-
 use super::output::say;
+use crate::client::problem::Problem;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -25,12 +24,6 @@ impl Patience {
     pub const LONG: Self = Self { retries: 10, longest_wait: Duration::from_secs(3_700) };
 }
 
-/// Whether time alone can cure it.
-pub fn is_passing(problem: &Problem) -> bool {
-    matches!(problem.status, 429 | 502..=504)
-        && !["not_initialised", "storage_full"].contains(&&*problem.code)
-}
-
 pub struct Backoff {
     patience: Patience,
     retries: u32,
@@ -42,18 +35,18 @@ impl Backoff {
     }
 
     /// Waits at least as long as the server asked, or gives the problem back when patience has run out.
-    pub async fn wait(&mut self, mut problem: Problem) -> Result<(), Box<Problem>> {
+    pub async fn wait(&mut self, mut problem: Problem) -> Result<(), Problem> {
         let asked = Duration::from_secs(problem.retry_after.unwrap_or(0));
         if asked > self.patience.longest_wait {
             problem.detail = format!("{} Try again in {}.", problem.detail, indicatif::HumanDuration(asked));
-            return Err(problem.into());
+            return Err(problem);
         }
         // Being told to wait for the next hour is no sign of trouble, however often it happens.
         if problem.status != 429 || asked < Duration::from_secs(60) {
             self.retries += 1;
         }
         if self.retries > self.patience.retries {
-            return Err(problem.into());
+            return Err(problem);
         }
         let pause = (FIRST_PAUSE * (1 << self.retries) / 2).min(LONGEST_PAUSE).max(asked);
         if pause >= WORTH_MENTIONING {

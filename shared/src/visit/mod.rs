@@ -34,7 +34,7 @@ pub enum Finding {
 }
 
 impl Finding {
-    pub(crate) fn of(link: Arc<Link>, spent: u64, now: Timestamp) -> Self {
+    pub fn of(link: Arc<Link>, spent: u64, now: Timestamp) -> Self {
         match link.status(spent, now) {
             Status::Active => Self::Active { link, lifetime: None },
             Status::Paused | Status::Scheduled => Self::Dormant,

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 use shortstop_link_files::Reader;
+use shortstop_service::expiry::Expiry;
+use shortstop_service::links::{ImportRow, LinkPatch, MAX_BATCH_ROWS};
 use shortstop_shared::code::Code;
 use shortstop_shared::error::quoted;
-use shortstop_shared::expiry::Expiry;
 use shortstop_shared::link::Status;
-use shortstop_shared::links::{ImportRow, LinkPatch, MAX_BATCH_ROWS};
 
 use super::hosts::Hosts;
 use crate::client::api::MAX_UPLOAD_BYTES;

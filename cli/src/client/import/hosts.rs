@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use serde::Deserialize;
-use shortstop_shared::destination::parse_host;
+use shortstop_service::destination::parse_host;
+use shortstop_service::domains::DomainView;
 use shortstop_shared::directory::host_name;
-use shortstop_shared::domains::DomainView;
 
 use crate::client::api::Api;
 

@@ -8,8 +8,9 @@ use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
+use shortstop_service::links::{ImportRow, LinkView, Terms, already_issued};
 use shortstop_shared::code::Code;
-use shortstop_shared::links::{ImportRow, LinkView, Terms};
+use shortstop_shared::error::ErrorCode;
 
 use super::batch::{Batch, Link, Outcome};
 use super::hosts::Hosts;
@@ -75,7 +76,9 @@ impl Rehearsal {
             Ok(link) if link.owner == *account => Ok(Found::Own(link.into())),
             Ok(_) => Ok(Found::Taken),
             Err(error) => match error.downcast_ref::<Failure>() {
-                Some(failure) if ["not_yours", "link_removed"].contains(&&*failure.code) => Ok(Found::Taken),
+                Some(Failure { code: Some(ErrorCode::NotYours | ErrorCode::LinkRemoved), .. }) => {
+                    Ok(Found::Taken)
+                }
                 Some(failure) if failure.exit == Exit::NotFound => Ok(Found::Nothing),
                 _ => Err(error),
             },
@@ -90,7 +93,7 @@ impl Rehearsal {
         let created = Outcome::Created(String::new(), terms.status);
         let Some(code) = &link.code else { return Ok(created) };
         match found {
-            Found::Taken => Err(code.taken().into()),
+            Found::Taken => Err(already_issued(code).into()),
             Found::Own(earlier) => {
                 terms.require_of(&earlier.as_ref().into(), &earlier.short_url)?;
                 Ok(Outcome::Existing(earlier.short_url))

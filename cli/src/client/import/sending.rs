@@ -5,14 +5,15 @@ use std::collections::HashSet;
 use anyhow::{Result, bail, ensure};
 use http::Method;
 use serde::Deserialize;
-use shortstop_api::Problem;
+use shortstop_service::links::MAX_BATCH_ROWS;
+use shortstop_shared::error::ErrorCode;
 use shortstop_shared::link::Status;
-use shortstop_shared::links::MAX_BATCH_ROWS;
 
 use super::batch::{Batch, Outcome};
 use crate::client::api::Api;
 use crate::client::exit::Failure;
-use crate::client::retry::{Backoff, Patience, is_passing};
+use crate::client::problem::Problem;
+use crate::client::retry::{Backoff, Patience};
 
 /// The little of an answer that an import needs. The rest is skipped, which is faster.
 #[derive(Deserialize)]
@@ -34,8 +35,8 @@ struct AnsweredLink {
 }
 
 fn explain(problem: Problem) -> String {
-    match problem.code.as_str() {
-        "idempotency_conflict" => {
+    match problem.code() {
+        Some(ErrorCode::IdempotencyConflict) => {
             "This job imported the row before, with other options or another password. \
             Repeat those, or name another --job to get a new link."
                 .into()
@@ -70,7 +71,7 @@ pub async fn send(api: &Api, batch: &mut Batch) -> Result<()> {
             link.outcome = match (answer.link, answer.error) {
                 (Some(made), _) if answer.status == 201 => Outcome::Created(made.short_url, made.status),
                 (Some(found), _) => Outcome::Existing(found.short_url),
-                (_, Some(problem)) if is_passing(&problem) => {
+                (_, Some(problem)) if problem.is_transient() => {
                     hindrance =
                         hindrance.into_iter().chain([problem]).max_by_key(|problem| problem.retry_after);
                     continue;
@@ -83,7 +84,7 @@ pub async fn send(api: &Api, batch: &mut Batch) -> Result<()> {
             backoff = Backoff::new(Patience::LONG);
         }
         if let Some(problem) = hindrance {
-            backoff.wait(problem).await.map_err(|problem| Failure::from(*problem))?;
+            backoff.wait(problem).await.map_err(Failure::from)?;
         }
     }
 }

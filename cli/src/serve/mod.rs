@@ -1,0 +1,83 @@
+//! `shortstop serve`: sets the deployment up, greets the operator, and runs the server.
+
+mod options;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+pub use options::Options;
+use shortstop_server::Server;
+use shortstop_service::deployment::AdminAccess;
+use tokio::net::TcpListener;
+
+use crate::operator::print_access;
+
+pub async fn run(options: Options) -> Result<()> {
+    shortstop_log::start(options.log)?;
+    // Whatever can fail comes before the set-up, whose key is shown only once.
+    let stop = stop_signal()?;
+    let listener = TcpListener::bind(&options.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", options.listen))?;
+    let address = local_url(listener.local_addr()?);
+    let open_geoip = |file: &std::path::PathBuf| {
+        shortstop_geoip::open(file).with_context(|| format!("cannot read {}", file.display()))
+    };
+    let locator = options.geoip.as_ref().map(open_geoip).transpose()?;
+    let reputation =
+        shortstop_web_risk::from_settings(options.web_risk_key.clone(), options.web_risk_url.clone())?;
+    let opened = options.store.location().open().await?;
+    let service =
+        opened.service(options.settings(), u64::from(options.cache_mib) << 20, Some(address.clone()));
+    let service = Arc::new(service.with_reputation(reputation));
+
+    // A table is set up by `init`, since its instances' output is no place for a key.
+    let mut access = None;
+    if opened.sqlite.is_some() || options.key.supplied().is_some() {
+        access = service.set_up(options.base_url.as_ref(), options.key.supplied()).await?;
+    } else if let Some(base_url) = &options.base_url {
+        service.set_base_url(base_url).await?;
+    }
+    greet(&address, access.as_ref());
+    tracing::info!(address, store = %options.store.location(), "serving");
+
+    let (idle_limit, sqlite) = (Duration::from_secs(options.idle_seconds.into()), opened.sqlite.clone());
+    Server { service, front: options.front(), locator, sqlite, idle_limit }.run(listener, stop).await?;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn local_url(address: SocketAddr) -> String {
+    match address.ip().is_unspecified() {
+        true => format!("http://localhost:{}", address.port()),
+        false => format!("http://{address}"),
+    }
+}
+
+fn greet(address: &str, access: Option<&AdminAccess>) {
+    access.inspect(|access| print_access(access));
+    let key = access.and_then(|access| access.key.as_ref()).map_or("$SHORTSTOP_KEY", |key| key.expose());
+    println!(
+        "Shorten a URL:\n\n  curl {address}/api/v1/links -H \"Authorization: Bearer {key}\" \
+         -d '{{\"url\": \"https://example.com\"}}'\n\nListening on {address}"
+    );
+}
+
+#[cfg(unix)]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

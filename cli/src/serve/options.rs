@@ -1,0 +1,88 @@
+//! The flags of `serve`.
+
+use std::path::PathBuf;
+
+use http::HeaderName;
+use shortstop_redirect::Front;
+use shortstop_service::deployment::parse_base_url;
+use shortstop_service::generation::{CodeLength, StrategyName};
+use shortstop_service::settings::{Period, Settings};
+use url::Url;
+
+use crate::operator::{AdminKey, DEFAULT_ADDRESS};
+use crate::store::StoreOptions;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(long, env = "SHORTSTOP_LISTEN", value_name = "ADDRESS", default_value = DEFAULT_ADDRESS)]
+    pub listen: String,
+    #[command(flatten)]
+    pub store: StoreOptions,
+    /// Where short links begin. It is stored; until one is, the listening address serves
+    #[arg(long, env = "SHORTSTOP_BASE_URL", value_name = "URL", value_parser = parse_base_url)]
+    pub base_url: Option<Url>,
+    #[command(flatten)]
+    pub key: AdminKey,
+
+    /// How codes are made: random, counter or hash [default: random]
+    #[arg(long, env = "SHORTSTOP_CODE_STRATEGY", value_name = "NAME")]
+    code_strategy: Option<StrategyName>,
+    /// 6 to 12 [default: 7]
+    #[arg(long, env = "SHORTSTOP_CODE_LENGTH", value_name = "N")]
+    code_length: Option<CodeLength>,
+    /// For links that state none: a duration, or never [default: 30d]
+    #[arg(long, env = "SHORTSTOP_DEFAULT_EXPIRY", value_name = "PERIOD")]
+    default_expiry: Option<Period>,
+    /// How long until history and daily statistics are removed, or never [default: 731d]
+    #[arg(long, env = "SHORTSTOP_RETENTION", value_name = "PERIOD")]
+    retention: Option<Period>,
+    /// For accounts with no limit of their own [default: 200000]
+    #[arg(long, env = "SHORTSTOP_LINKS_PER_HOUR", value_name = "N")]
+    links_per_hour: Option<u64>,
+
+    /// The most memory that cached links take, in MiB
+    #[arg(long, env = "SHORTSTOP_CACHE_MIB", value_name = "N", default_value_t = 96)]
+    pub cache_mib: u32,
+    /// Close a connection that sends no complete request for this long
+    #[arg(long, env = "SHORTSTOP_IDLE_SECONDS", value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    pub idle_seconds: u32,
+    /// A MaxMind-format file, for visitors' countries and cities
+    #[arg(long, env = "SHORTSTOP_GEOIP", value_name = "FILE")]
+    pub geoip: Option<PathBuf>,
+    /// Ask Google Web Risk about each destination
+    #[arg(long, env = "SHORTSTOP_WEB_RISK_KEY", value_name = "KEY", hide_env_values = true)]
+    pub web_risk_key: Option<String>,
+    /// Ask at this address in place of Google's
+    #[arg(long, env = "SHORTSTOP_WEB_RISK_URL", value_name = "URL")]
+    pub web_risk_url: Option<String>,
+
+    /// Behind a proxy: the header that it puts the visitor's address in, such as X-Forwarded-For
+    #[arg(long, env = "SHORTSTOP_ADDRESS_HEADER", value_name = "NAME")]
+    address_header: Option<HeaderName>,
+    /// Behind a CDN: the header that it puts the visitor's country in, such as CF-IPCountry
+    #[arg(long, env = "SHORTSTOP_COUNTRY_HEADER", value_name = "NAME")]
+    country_header: Option<HeaderName>,
+    /// error, warn, info or debug
+    #[arg(long, env = "SHORTSTOP_LOG", value_name = "LEVEL", default_value = "info")]
+    pub log: tracing::Level,
+}
+
+impl Options {
+    pub fn settings(&self) -> Settings {
+        let default = Settings::default();
+        Settings {
+            code_strategy: self.code_strategy.unwrap_or(default.code_strategy),
+            code_length: self.code_length.unwrap_or(default.code_length),
+            default_expiry: self.default_expiry.unwrap_or(default.default_expiry),
+            retention: self.retention.unwrap_or(default.retention),
+            links_per_hour: self.links_per_hour.unwrap_or(default.links_per_hour),
+        }
+    }
+
+    pub fn front(&self) -> Front {
+        Front::Plain {
+            address_header: self.address_header.clone(),
+            country_header: self.country_header.clone(),
+        }
+    }
+}

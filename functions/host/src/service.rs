@@ -1,0 +1,35 @@
+//! For the functions that run use cases.
+
+use std::sync::Arc;
+
+use axum::Router;
+use http_body_util::BodyExt;
+use shortstop_dynamodb::Patience;
+use shortstop_service::Service;
+use shortstop_service::settings::Settings;
+use tower::ServiceExt;
+
+use crate::{Error, serve_http, start, variable, visits_of};
+
+pub fn service() -> Result<Arc<Service>, Error> {
+    let store = start(Patience::API)?;
+    // These functions read links only to act on them, so they keep no copies.
+    let service = Service::new(store.clone(), visits_of(store, 0), Settings::from_variables(variable)?);
+    #[cfg(feature = "web-risk")]
+    let service = service.with_reputation(shortstop_web_risk::from_settings(
+        variable("SHORTSTOP_WEB_RISK_KEY"),
+        variable("SHORTSTOP_WEB_RISK_URL"),
+    )?);
+    Ok(Arc::new(service))
+}
+
+pub async fn serve_router(router: Router) -> Result<(), Error> {
+    let router = &router;
+    serve_http(|mut request, viewer, body| async move {
+        request.extensions.insert(viewer);
+        let request = http::Request::from_parts(request, axum::body::Body::from(body));
+        let (response, body) = router.clone().oneshot(request).await?.into_parts();
+        Ok(http::Response::from_parts(response, body.collect().await?.to_bytes()))
+    })
+    .await
+}

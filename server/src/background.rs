@@ -1,0 +1,111 @@
+//! What `serve` does between requests: clicks, jobs and the TTL sweep.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use shortstop_service::Service;
+use shortstop_service::clicks::{Flusher, Folded, Recorder};
+use shortstop_shared::{Error, Timestamp};
+use shortstop_sqlite::SqliteStore;
+use tokio::sync::{Notify, oneshot};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio::time::{sleep, timeout};
+
+const FLUSH_EVERY: Duration = Duration::from_millis(750);
+/// With no more clicks than this in a flush, there is time to fold them at once.
+const LIGHT_FLUSH: u64 = 500;
+/// Under load a link is clicked many times in this long, and its counts are rewritten once.
+const FOLD_EVERY: Duration = Duration::from_secs(30);
+const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_secs(15);
+const SWEEP_EVERY: Duration = Duration::from_secs(600);
+const LAST_FOLD_LIMIT: Duration = Duration::from_secs(5);
+
+pub struct Background {
+    service: Arc<Service>,
+    loops: JoinSet<()>,
+    stop_flushing: oneshot::Sender<()>,
+    flushing: JoinHandle<Result<bool, Error>>,
+}
+
+fn report<T>(what: &str, outcome: Result<T, Error>) -> Option<T> {
+    outcome
+        .inspect_err(|error| {
+            tracing::error!(cause = error.cause.as_ref().unwrap_or(&error.detail), "cannot {what}")
+        })
+        .ok()
+}
+
+impl Background {
+    pub fn start(
+        service: Arc<Service>,
+        recorder: Arc<Recorder>,
+        flusher: Flusher,
+        sqlite: Option<Arc<SqliteStore>>,
+    ) -> Self {
+        let (flusher, lull) = (Arc::new(flusher), Arc::new(Notify::new()));
+        let mut loops = JoinSet::new();
+        loops.spawn(flusher.clone().keep_gathering());
+        loops.spawn(fold(service.clone(), lull.clone()));
+        loops.spawn(run_jobs(service.clone()));
+        if let Some(sqlite) = sqlite {
+            loops.spawn(sweep(service.clone(), sqlite));
+        }
+        let (stop_flushing, stop) = oneshot::channel();
+        Self { service, loops, stop_flushing, flushing: tokio::spawn(flush(flusher, recorder, lull, stop)) }
+    }
+
+    /// Writes the last clicks. Whatever is left in the journal is folded after the next start.
+    pub async fn finish(mut self) -> anyhow::Result<()> {
+        drop(self.stop_flushing);
+        self.flushing.await?.context("the last clicks could not be written")?;
+        self.loops.shutdown().await;
+        let fold = async || report("count clicks", self.service.fold_journal().await);
+        let fold_all = async { while fold().await.is_some_and(|folded| folded != Folded::Nothing) {} };
+        let _ = timeout(LAST_FOLD_LIMIT, fold_all).await;
+        Ok(())
+    }
+}
+
+/// Never cancelled, since an entry that was written but not ticked off could be written again.
+async fn flush(
+    flusher: Arc<Flusher>,
+    recorder: Arc<Recorder>,
+    lull: Arc<Notify>,
+    mut stop: oneshot::Receiver<()>,
+) -> Result<bool, Error> {
+    let mut has_unfolded = false;
+    while timeout(FLUSH_EVERY, &mut stop).await.is_err() {
+        let before = recorder.written();
+        has_unfolded |= report("write clicks", flusher.flush().await) == Some(true);
+        if recorder.written() - before <= LIGHT_FLUSH && std::mem::take(&mut has_unfolded) {
+            lull.notify_one();
+        }
+    }
+    flusher.flush().await
+}
+
+async fn fold(service: Arc<Service>, lull: Arc<Notify>) {
+    loop {
+        // With a backlog, resting would only let it grow.
+        if report("count clicks", service.fold_journal().await) != Some(Folded::Backlog) {
+            let _ = timeout(FOLD_EVERY, lull.notified()).await;
+        }
+    }
+}
+
+async fn run_jobs(service: Arc<Service>) {
+    loop {
+        report("run jobs", service.run_jobs(Timestamp::MAX).await);
+        let _ = timeout(LOOK_FOR_JOBS_EVERY, service.job_added.notified()).await;
+    }
+}
+
+async fn sweep(service: Arc<Service>, sqlite: Arc<SqliteStore>) {
+    loop {
+        if let Some(removed @ 1..) = report("sweep", sqlite.sweep(service.now()).await.map_err(Error::from)) {
+            tracing::info!(removed, "removed records whose TTL had passed");
+        }
+        sleep(SWEEP_EVERY).await;
+    }
+}

@@ -1,0 +1,41 @@
+//! Shortstop on one machine: every handler in one process, and the work between requests.
+
+mod background;
+mod connections;
+mod handler;
+mod metrics;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use shortstop_redirect::Front;
+use shortstop_service::Service;
+use shortstop_service::clicks::{Flusher, Locate, Recorder};
+use shortstop_sqlite::SqliteStore;
+use tokio::net::TcpListener;
+
+use crate::background::Background;
+use crate::handler::Handler;
+
+pub struct Server {
+    pub service: Arc<Service>,
+    pub front: Front,
+    pub locator: Option<Arc<dyn Locate>>,
+    /// Present when the store needs a sweeper.
+    pub sqlite: Option<Arc<SqliteStore>>,
+    /// A connection that sends no complete request for this long is closed.
+    pub idle_limit: Duration,
+}
+
+impl Server {
+    /// Serves until `stop`, lets the requests under way finish, and writes the last clicks.
+    pub async fn run(self, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let Self { service, front, locator, sqlite, idle_limit } = self;
+        let recorder = Arc::new(Recorder::default());
+        let flusher = Flusher::new(recorder.clone(), service.clone(), locator.clone());
+        let background = Background::start(service.clone(), recorder.clone(), flusher, sqlite);
+        let handler = Handler::new(service, front, recorder, locator);
+        connections::serve(listener, Arc::new(handler), idle_limit, stop).await;
+        background.finish().await
+    }
+}

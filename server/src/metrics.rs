@@ -1,0 +1,106 @@
+//! Prometheus metrics, at `/api/metrics` for an admin's key.
+
+use std::fmt::Write;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::State;
+use axum::routing::get;
+use http::StatusCode;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use shortstop_service::Service;
+use shortstop_service::accounts::Permission;
+use shortstop_service::clicks::Recorder;
+use shortstop_web::{Authenticated, Problem};
+
+const BOUNDS_MICROSECONDS: [u64; 8] = [100, 1_000, 5_000, 20_000, 50_000, 250_000, 1_000_000, 5_000_000];
+
+#[derive(Clone, Copy)]
+pub enum Traffic {
+    Visit,
+    Api,
+}
+
+#[derive(Default)]
+struct Requests {
+    /// 1xx to 5xx.
+    by_class: [AtomicU64; 5],
+    /// One for each bound, and one for the slower.
+    by_duration: [AtomicU64; BOUNDS_MICROSECONDS.len() + 1],
+    nanoseconds: AtomicU64,
+}
+
+pub struct Metrics {
+    requests: [Requests; 2],
+    recorder: Arc<Recorder>,
+}
+
+impl Metrics {
+    pub fn new(recorder: Arc<Recorder>) -> Self {
+        Self { requests: Default::default(), recorder }
+    }
+
+    pub fn observe(&self, traffic: Traffic, status: StatusCode, took: Duration) {
+        let requests = &self.requests[traffic as usize];
+        let nanoseconds = u64::try_from(took.as_nanos()).unwrap_or(u64::MAX);
+        requests.by_class[usize::from(status.as_u16() / 100).min(5) - 1].fetch_add(1, Relaxed);
+        requests.by_duration[BOUNDS_MICROSECONDS.partition_point(|bound| bound * 1_000 < nanoseconds)]
+            .fetch_add(1, Relaxed);
+        requests.nanoseconds.fetch_add(nanoseconds, Relaxed);
+    }
+
+    pub fn router(self: Arc<Self>, service: Arc<Service>) -> Router {
+        let scrape = async move |State(service): State<Arc<Service>>,
+                                 Authenticated(caller): Authenticated| {
+            caller.require(Permission::Oversee)?;
+            let text = self.render(&service).map_err(shortstop_shared::Error::internal)?;
+            Ok::<_, Problem>((
+                [(CONTENT_TYPE, "text/plain; version=0.0.4"), (CACHE_CONTROL, "no-store")],
+                text,
+            ))
+        };
+        Router::new().route("/api/metrics", get(scrape)).with_state(service)
+    }
+
+    fn render(&self, service: &Service) -> Result<String, std::fmt::Error> {
+        let mut text = String::from("# TYPE shortstop_requests_total counter\n");
+        let kinds = || ["visit", "api"].into_iter().zip(&self.requests);
+        for (kind, requests) in kinds() {
+            for (class, count) in (1..).zip(&requests.by_class).skip(1) {
+                writeln!(
+                    text,
+                    "shortstop_requests_total{{kind=\"{kind}\",status=\"{class}xx\"}} {}",
+                    count.load(Relaxed)
+                )?;
+            }
+        }
+        let name = "shortstop_request_duration_seconds";
+        writeln!(text, "# TYPE {name} histogram")?;
+        for (kind, requests) in kinds() {
+            let bounds = BOUNDS_MICROSECONDS
+                .iter()
+                .map(|bound| Duration::from_micros(*bound).as_secs_f64().to_string());
+            let mut so_far = 0;
+            for (bound, count) in bounds.chain(["+Inf".into()]).zip(&requests.by_duration) {
+                so_far += count.load(Relaxed);
+                writeln!(text, "{name}_bucket{{kind=\"{kind}\",le=\"{bound}\"}} {so_far}")?;
+            }
+            let seconds = Duration::from_nanos(requests.nanoseconds.load(Relaxed)).as_secs_f64();
+            writeln!(
+                text,
+                "{name}_sum{{kind=\"{kind}\"}} {seconds}\n{name}_count{{kind=\"{kind}\"}} {so_far}"
+            )?;
+        }
+        for (name, kind, value) in [
+            ("clicks_written_total", "counter", self.recorder.written()),
+            ("clicks_dropped_total", "counter", self.recorder.dropped()),
+            ("link_cache_bytes", "gauge", service.visits.links.bytes()),
+        ] {
+            writeln!(text, "# TYPE shortstop_{name} {kind}\nshortstop_{name} {value}")?;
+        }
+        Ok(text)
+    }
+}

@@ -1,0 +1,201 @@
+//! The blocklist: one record for each entry, found by key and never loaded whole.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Write};
+use utoipa::ToSchema;
+
+use super::feed;
+use super::pattern::{Pattern, host_of};
+use crate::Service;
+use crate::accounts::{Caller, Permission};
+use crate::destination::Destination;
+use crate::jobs::{JobView, Task};
+use crate::paging::{PageRequest, Paged};
+use crate::secret::digest;
+
+pub const MAX_BLOCKLIST_LINES: usize = 5_000;
+const MAX_ENTRIES: usize = 10 * MAX_BLOCKLIST_LINES;
+const ALL_ENTRIES: &str = "blocklist";
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct BlocklistEntry {
+    /// A host, which covers its subdomains, or `host/prefix`.
+    pub entry: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub added_at: Timestamp,
+}
+
+impl Kind for BlocklistEntry {
+    const KIND: &'static str = "block";
+}
+
+/// Says that there are entries to look for, which spares most destinations most look-ups.
+#[derive(Serialize, Deserialize)]
+struct Hint;
+
+impl Kind for Hint {
+    const KIND: &'static str = "block-hint";
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BlocklistLines {
+    /// Hosts, URL prefixes, or lines of an OpenPhish, URLhaus or hosts file. Up to 5,000.
+    pub entries: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct BlocklistChange {
+    /// How many entries the lines held.
+    pub accepted: usize,
+    pub rejected: Vec<RejectedLine>,
+    /// The sweep that takes down links that are now blocked.
+    pub job: Option<JobView>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct RejectedLine {
+    /// Its place in `entries`, from 0.
+    pub index: usize,
+    pub detail: String,
+}
+
+/// The partition of a record whose presence is the whole answer.
+type Probe = String;
+
+fn probe(kind: &str, text: &str) -> Probe {
+    format!("block#{}", digest(&[kind, text]))
+}
+
+fn entry_probe(pattern: &Pattern) -> Probe {
+    probe("entry", &pattern.to_string())
+}
+
+fn any_entry_probe() -> Probe {
+    "block#any".to_owned()
+}
+
+fn key(probe: Probe) -> Key {
+    Key::new(probe, BlocklistEntry::KIND)
+}
+
+fn read_lines(request: &BlocklistLines) -> Result<(HashSet<Pattern>, BlocklistChange)> {
+    let too_many = |what| Err(Error::new(ErrorCode::TooLarge, format!("Send up to {what} at a time.")));
+    if request.entries.len() > MAX_BLOCKLIST_LINES {
+        return too_many(format!("{MAX_BLOCKLIST_LINES} lines"));
+    }
+    let (mut patterns, mut rejected) = (HashSet::new(), Vec::new());
+    for (index, line) in request.entries.iter().enumerate() {
+        match feed::patterns(line) {
+            Ok(found) => patterns.extend(found),
+            Err(error) => rejected.push(RejectedLine { index, detail: error.detail }),
+        }
+    }
+    if patterns.len() > MAX_ENTRIES {
+        return too_many(format!("{MAX_ENTRIES} entries"));
+    }
+    let change = BlocklistChange { accepted: patterns.len(), rejected, job: None };
+    Ok((patterns, change))
+}
+
+impl Service {
+    /// Adds entries and starts a sweep. Sending the same lines again is harmless.
+    pub async fn block(&self, caller: &Caller, request: &BlocklistLines) -> Result<BlocklistChange> {
+        caller.require(Permission::Administer)?;
+        let (patterns, mut change) = read_lines(request)?;
+        if patterns.is_empty() {
+            return Ok(change);
+        }
+        let mut hints = HashSet::from([any_entry_probe()]);
+        let mut records = Vec::new();
+        for pattern in &patterns {
+            if let Pattern::Prefix { host, .. } = pattern {
+                hints.insert(probe("prefixes", host));
+            }
+            let entry = BlocklistEntry { entry: pattern.to_string(), added_at: self.now() };
+            let probe = entry_probe(pattern);
+            let order = format!("{:015}#{probe}", entry.added_at.as_millisecond());
+            records.push(Record::of(key(probe), &entry).listed(ALL_ENTRIES, order));
+        }
+        records.extend(hints.into_iter().map(|hint| Record::of(key(hint), &Hint)));
+        self.store.overwrite(records).await?;
+        self.screen.probes.clear();
+        change.job = Some(self.request_job(Task::BlocklistSweep).await?);
+        Ok(change)
+    }
+
+    /// Removes entries. Links that they took down stay down until an admin lifts that.
+    pub async fn unblock(&self, caller: &Caller, request: &BlocklistLines) -> Result<BlocklistChange> {
+        caller.require(Permission::Administer)?;
+        let (patterns, change) = read_lines(request)?;
+        let removals: Vec<_> = patterns
+            .iter()
+            .map(|pattern| Write::Delete(key(entry_probe(pattern)), Expect::Anything))
+            .collect();
+        for chunk in removals.chunks(MAX_WRITES) {
+            self.store.try_commit(chunk.to_vec()).await?;
+        }
+        self.screen.probes.clear();
+        Ok(change)
+    }
+
+    /// Newest first.
+    pub async fn list_blocklist(&self, caller: &Caller, page: &PageRequest) -> Result<Paged<BlocklistEntry>> {
+        caller.require(Permission::Oversee)?;
+        self.page_of_group(caller, ALL_ENTRIES, page).await
+    }
+
+    /// For each destination, an entry that covers it, if there is one.
+    pub(crate) async fn blocking_entries(&self, destinations: &[Destination]) -> Result<Vec<Option<String>>> {
+        if self.present(vec![any_entry_probe()]).await?.is_empty() {
+            return Ok(vec![None; destinations.len()]);
+        }
+        let probed =
+            |patterns: Vec<Pattern>| patterns.into_iter().map(|pattern| (entry_probe(&pattern), pattern));
+        let mut candidates: Vec<Vec<_>> =
+            destinations.iter().map(|url| probed(Pattern::hosts_covering(url)).collect()).collect();
+        let probes = |candidates: &[Vec<(Probe, Pattern)>]| -> Vec<_> {
+            candidates.iter().flatten().map(|(probe, _)| probe.clone()).collect()
+        };
+        let hints: Vec<_> = destinations.iter().map(|url| probe("prefixes", &host_of(url))).collect();
+        let mut present = self.present([probes(&candidates), hints.clone()].concat()).await?;
+        if hints.iter().any(|hint| present.contains(hint)) {
+            for ((destination, hint), candidates) in destinations.iter().zip(&hints).zip(&mut candidates) {
+                if present.contains(hint) {
+                    candidates.extend(probed(Pattern::prefixes_covering(destination)));
+                }
+            }
+            present = self.present(probes(&candidates)).await?;
+        }
+        let covering = |candidates: Vec<(Probe, Pattern)>| {
+            candidates
+                .into_iter()
+                .find(|(probe, _)| present.contains(probe))
+                .map(|(_, entry)| entry.to_string())
+        };
+        Ok(candidates.into_iter().map(covering).collect())
+    }
+
+    /// Those of `probes` that exist, asking the store only about the ones not seen lately.
+    async fn present(&self, probes: Vec<Probe>) -> Result<HashSet<Probe>> {
+        let recent = &self.screen.probes;
+        let reading = recent.begin(self.now());
+        let mut answers: HashMap<_, _> = probes
+            .into_iter()
+            .map(|probe| (recent.get(&probe, reading), probe))
+            .map(|(seen, probe)| (probe, seen))
+            .collect();
+        let unknown: Vec<_> =
+            answers.iter().filter(|(_, seen)| seen.is_none()).map(|(probe, _)| key(probe.clone())).collect();
+        let found = self.store.get_many(&unknown).await?;
+        for (Key { partition: probe, .. }, record) in unknown.into_iter().zip(found) {
+            recent.put(probe.clone(), record.is_some(), reading);
+            answers.insert(probe, Some(record.is_some()));
+        }
+        Ok(answers.into_iter().filter(|(_, seen)| *seen == Some(true)).map(|(probe, _)| probe).collect())
+    }
+}

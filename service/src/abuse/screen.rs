@@ -1,0 +1,134 @@
+//! The one check that every destination passes, however it arrives.
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use shortstop_shared::clock::{after, days};
+use shortstop_shared::directory::{Directory, host_name};
+use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::link::LinkKey;
+use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
+
+use super::lookalike::imitating_label;
+use crate::Service;
+use crate::accounts::Caller;
+use crate::destination::Destination;
+use crate::recent::Recent;
+
+pub(crate) const RECHECKS: &str = "rechecks";
+/// So that URLs that never get an answer do not pile up.
+const RECHECK_DAYS: i64 = 30;
+
+/// An outside service that knows dangerous URLs.
+#[async_trait]
+pub trait Reputation: Send + Sync {
+    /// Answers quickly. An error says why there is no answer, and holds no secret.
+    async fn is_dangerous(&self, url: &str) -> Result<bool, String>;
+}
+
+pub(crate) struct Screen {
+    pub reputation: Option<Box<dyn Reputation>>,
+    pub probes: Recent<String, bool>,
+}
+
+impl Default for Screen {
+    fn default() -> Self {
+        Self { reputation: None, probes: Recent::new(20_000) }
+    }
+}
+
+/// A link that was let through while the reputation service was down.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Recheck(pub LinkKey);
+
+impl Kind for Recheck {
+    const KIND: &'static str = "recheck";
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Clean,
+    Unknown,
+    Dangerous,
+}
+
+impl Verdict {
+    /// What to write with the link, so that an unanswered question is asked again.
+    pub fn follow_up(self, key: &LinkKey, now: Timestamp) -> Option<Write> {
+        (self == Self::Unknown).then(|| {
+            let record = Record::of(Key::new(format!("recheck#{key}"), Recheck::KIND), &Recheck(key.clone()))
+                .kept_until(after(now, days(RECHECK_DAYS)));
+            Write::Put(
+                record.listed(RECHECKS, format!("{:015}#{key}", now.as_millisecond())),
+                Expect::Anything,
+            )
+        })
+    }
+}
+
+fn blocked(code: ErrorCode, detail: String) -> Error {
+    Error::new(code, detail).in_field("url")
+}
+
+impl Service {
+    /// Refuses what must not be linked to. Never returns [`Verdict::Dangerous`].
+    pub(crate) async fn screen(&self, caller: &Caller, destinations: &[Destination]) -> Result<Verdict> {
+        let directory = self.directory().await?;
+        for destination in destinations {
+            self.refuse_own_address(&directory, caller, destination)?;
+            if let Some(label) = imitating_label(destination.host()) {
+                let detail =
+                    format!("{} in the host mixes scripts to look like another name.", quoted(&label));
+                return Err(blocked(ErrorCode::DeceptiveHost, detail));
+            }
+        }
+        if let Some(entry) = self.blocking_entries(destinations).await?.into_iter().flatten().next() {
+            return Err(blocked(
+                ErrorCode::Blocked,
+                format!("The blocklist entry {} covers this URL.", quoted(&entry)),
+            ));
+        }
+        match self.ask_reputation(destinations.iter().map(|url| url.url().as_str()).collect()).await {
+            Verdict::Dangerous => {
+                Err(blocked(ErrorCode::Blocked, "Web Risk lists this URL as dangerous.".into()))
+            }
+            verdict => Ok(verdict),
+        }
+    }
+
+    pub(crate) async fn ask_reputation(&self, urls: Vec<&str>) -> Verdict {
+        let Some(reputation) = &self.screen.reputation else { return Verdict::Clean };
+        let answers = join_all(urls.into_iter().map(|url| reputation.is_dangerous(url))).await;
+        if answers.contains(&Ok(true)) {
+            Verdict::Dangerous
+        } else if let Some(cause) = answers.into_iter().find_map(Result::err) {
+            tracing::warn!(cause, "the reputation service gave no answer");
+            Verdict::Unknown
+        } else {
+            Verdict::Clean
+        }
+    }
+
+    /// A link to a link could loop, and would hide its real destination from these checks.
+    pub(crate) fn refuse_own_address(
+        &self,
+        directory: &Directory,
+        caller: &Caller,
+        destination: &Destination,
+    ) -> Result<()> {
+        let (host, base, reached) = (destination.host(), directory.base_authority(), caller.reached.as_str());
+        let is_our_host = directory.registered(host).is_some()
+            || [base, reached].iter().any(|own| host_name(own).eq_ignore_ascii_case(host));
+        // Another port on the same machine is another service.
+        let is_our_port = || {
+            let port = destination.url().port().map(|port| format!(":{port}"));
+            port.is_none_or(|port| base.ends_with(&port) || reached.ends_with(&port))
+        };
+        if is_our_host && is_our_port() {
+            let detail = "This URL leads to the shortener itself. Shorten the final destination instead.";
+            return Err(Error::new(ErrorCode::OwnAddress, detail).in_field("url"));
+        }
+        Ok(())
+    }
+}

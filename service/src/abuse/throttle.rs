@@ -1,0 +1,95 @@
+//! Limits on guesses and reports, counted in the store so that every instance agrees.
+
+use serde::{Deserialize, Serialize};
+use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
+
+use crate::Service;
+use crate::contention::Retries;
+use crate::secret::{keyed_digest, printable};
+
+const WINDOW_SECONDS: i64 = 15 * 60;
+const GUESSES_BY_ONE_VISITOR: u32 = 10;
+const GUESSES_BY_ALL: u32 = 200;
+
+#[derive(Serialize, Deserialize)]
+struct Attempts(u32);
+
+impl Kind for Attempts {
+    const KIND: &'static str = "throttle";
+}
+
+/// One count, for the current quarter of an hour.
+pub(crate) struct Throttle<'a> {
+    service: &'a Service,
+    key: Key,
+    ends: i64,
+    limit: u32,
+}
+
+impl Throttle<'_> {
+    fn refusal(&self) -> Error {
+        let retry_after_seconds = (self.ends - self.service.now().as_second()).max(1).unsigned_abs();
+        let detail = format!("Too many attempts. Try again in {} min.", retry_after_seconds.div_ceil(60));
+        Error::too_many(ErrorCode::TooManyAttempts, retry_after_seconds, detail)
+    }
+
+    async fn check(&self) -> Result<()> {
+        match self.service.store.get::<Attempts>(self.key.clone()).await? {
+            Some(attempts) if attempts.value.0 >= self.limit => Err(self.refusal()),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn charge(&self) -> Result<()> {
+        self.change(|count| (count < self.limit).then_some(count + 1)).await
+    }
+
+    async fn change(&self, next: impl Fn(u32) -> Option<u32>) -> Result<()> {
+        let store = &self.service.store;
+        let mut retries = Retries::new();
+        loop {
+            let stored = store.get::<Attempts>(self.key.clone()).await?;
+            let count =
+                next(stored.as_ref().map_or(0, |count| count.value.0)).ok_or_else(|| self.refusal())?;
+            let record = Record { ttl: Some(self.ends), ..Record::of(self.key.clone(), &Attempts(count)) };
+            if store.try_commit(vec![Write::Put(record, Expect::as_read(&stored))]).await? {
+                return Ok(());
+            }
+            retries.wait().await?;
+        }
+    }
+}
+
+impl Service {
+    /// The subject is stored only as a keyed digest, since it may hold a visitor's address.
+    pub(crate) async fn throttle(&self, subject: &[&str], limit: u32) -> Result<Throttle<'_>> {
+        let window = self.now().as_second() / WINDOW_SECONDS;
+        let secret = format!("{} throttle {window}", self.deployment().await?.secret);
+        let key =
+            Key::new(format!("throttle#{}", printable(&keyed_digest(&secret, subject))), Attempts::KIND);
+        Ok(Throttle { service: self, key, ends: (window + 1) * WINDOW_SECONDS, limit })
+    }
+
+    /// Runs `guess` at the password of `target`, unless there have been too many wrong ones.
+    pub(crate) async fn attempt(
+        &self,
+        target: &str,
+        visitor: &str,
+        guess: impl Future<Output = Result<bool>>,
+    ) -> Result<bool> {
+        let _turn = self.attempt_locks.lock((target, visitor)).await;
+        let by_all = self.throttle(&[target], GUESSES_BY_ALL).await?;
+        let by_visitor = self.throttle(&[target, visitor], GUESSES_BY_ONE_VISITOR).await?;
+        by_all.check().await?;
+        // Charged first, so that guesses sent all at once are counted too.
+        by_visitor.charge().await?;
+        let is_right = guess.await?;
+        if is_right {
+            by_visitor.change(|count| Some(count.saturating_sub(1))).await?;
+        } else {
+            by_all.charge().await?;
+        }
+        Ok(is_right)
+    }
+}

@@ -1,0 +1,287 @@
+//! Managing the deployment's short domains.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use shortstop_shared::directory::{AppFile, AppFileContent, Directory, Domain, DomainId, host_name};
+use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::store::{Expect, Record, Write};
+use url::Url;
+use utoipa::ToSchema;
+
+use crate::Service;
+use crate::accounts::{Caller, Permission};
+use crate::contention::Retries;
+use crate::destination::{Destination, parse_host};
+use crate::field::{given, refusal};
+
+/// CloudFront's default quota of names on one distribution.
+const MAX_HOSTS: usize = 100;
+const MAX_DIRECTORY_BYTES: usize = 300_000;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct DomainView {
+    /// The host that short URLs use.
+    pub host: String,
+    /// Other names that lead to the same links.
+    pub aliases: Vec<String>,
+    pub default: bool,
+    pub root_redirect: Option<String>,
+    pub not_found_redirect: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HostKind {
+    /// A domain with links of its own. The host stops answering for the default domain's.
+    New,
+    /// Another name for an existing domain.
+    Alias,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewHost {
+    pub host: String,
+    /// There is no default, since the wrong choice would hide links.
+    pub kind: HostKind,
+    /// For an alias: a host of the domain that it names. The default domain if absent.
+    pub of: Option<String>,
+}
+
+/// An absent field is unchanged, and `null` clears it.
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DomainPatch {
+    #[serde(default, deserialize_with = "given")]
+    pub root_redirect: Option<Option<String>>,
+    #[serde(default, deserialize_with = "given")]
+    pub not_found_redirect: Option<Option<String>>,
+    /// The file's JSON.
+    #[serde(default, deserialize_with = "given")]
+    pub apple_app_site_association: Option<Option<Value>>,
+    /// The file's JSON.
+    #[serde(default, deserialize_with = "given")]
+    pub assetlinks: Option<Option<Value>>,
+}
+
+/// The domain that a caller means by `host`: a registered name, or the base URL's.
+pub fn named<'a>(directory: &'a Directory, host: &str) -> Option<&'a Domain> {
+    let host = parse_host(host_name(host.trim())).ok()?;
+    directory.registered(&host).or((directory.base_host() == host).then_some(&directory.default))
+}
+
+fn just_removed() -> Error {
+    Error::not_found("That domain was just removed.")
+}
+
+fn domain_mut(directory: &mut Directory, id: DomainId) -> Result<&mut Domain> {
+    let mut domains = std::iter::once(&mut directory.default).chain(&mut directory.others);
+    domains.find(|domain| domain.id == id).ok_or_else(just_removed)
+}
+
+impl DomainView {
+    fn of(directory: &Directory, id: DomainId) -> Result<Self> {
+        let domain = directory.by_id(id).ok_or_else(just_removed)?;
+        let host = directory.own_host(id).unwrap_or(directory.base_host());
+        Ok(Self {
+            host: host.to_owned(),
+            aliases: domain.hosts.iter().filter(|other| *other != host).cloned().collect(),
+            default: id == DomainId::DEFAULT,
+            root_redirect: domain.root_redirect.clone(),
+            not_found_redirect: domain.not_found_redirect.clone(),
+        })
+    }
+}
+
+fn unknown(host: &str) -> String {
+    format!("{} is not one of this deployment's domains.", quoted(host))
+}
+
+fn taken(host: &str) -> Error {
+    Error::new(ErrorCode::HostTaken, format!("{} is already registered.", quoted(host))).in_field("host")
+}
+
+impl Service {
+    pub async fn directory(&self) -> Result<Arc<Directory>> {
+        Ok(self.visits.directory.current(self.now()).await?)
+    }
+
+    /// A directory new enough to hold `id`. An older one would give its links the default domain's address.
+    pub(crate) async fn directory_with(&self, id: Option<DomainId>) -> Result<Arc<Directory>> {
+        match self.directory().await? {
+            directory if id.is_some_and(|id| id.0 > directory.last_id) => self.fresh_directory().await,
+            directory => Ok(directory),
+        }
+    }
+
+    async fn fresh_directory(&self) -> Result<Arc<Directory>> {
+        Ok(self.visits.directory.reload(self.now()).await?.directory)
+    }
+
+    /// The domain that a request's `domain` names. None means the default.
+    pub(crate) async fn domain_id(&self, host: Option<&str>) -> Result<DomainId> {
+        let Some(host) = host else { return Ok(DomainId::DEFAULT) };
+        let is_settled = |domain: &&Domain| domain.has_links || domain.id == DomainId::DEFAULT;
+        if let Some(domain) = named(&*self.directory().await?, host).filter(is_settled) {
+            return Ok(domain.id);
+        }
+        let id = named(&*self.fresh_directory().await?, host).map(|domain| domain.id);
+        id.ok_or_else(|| Error::new(ErrorCode::UnknownDomain, unknown(host)).in_field("domain"))
+    }
+
+    /// Makes a domain permanent before a link goes on it.
+    pub(crate) async fn settle_domain(&self, id: DomainId) -> Result<()> {
+        if id != DomainId::DEFAULT && !self.directory().await?.by_id(id).is_some_and(|own| own.has_links) {
+            self.change_directory(&[], |directory| {
+                domain_mut(directory, id)?.has_links = true;
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    /// The old base URL's host stays on as another name, so its links keep their meaning.
+    pub async fn set_base_url(&self, url: &Url) -> Result<()> {
+        let host = url.host_str().unwrap_or_default().trim_end_matches('.').to_owned();
+        self.change_directory(&[], |directory| {
+            match directory.registered(&host) {
+                Some(domain) if domain.id != DomainId::DEFAULT => return Err(taken(&host)),
+                Some(_) => {}
+                None => directory.default.hosts.push(host.clone()),
+            }
+            directory.base_url = Some(url.origin().ascii_serialization());
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn list_domains(&self) -> Result<Vec<DomainView>> {
+        let directory = self.fresh_directory().await?;
+        directory.domains().map(|domain| DomainView::of(&directory, domain.id)).collect()
+    }
+
+    pub async fn add_host(&self, caller: &Caller, request: &NewHost) -> Result<DomainView> {
+        caller.require(Permission::Administer)?;
+        let host = parse_host(&request.host)?;
+        if request.kind == HostKind::New && request.of.is_some() {
+            return Err(refusal("of", "is only for an alias".into()));
+        }
+        let alias_of = self.domain_id(request.of.as_deref()).await.map_err(|error| error.in_field("of"))?;
+        if self.fresh_directory().await?.base_host() == host {
+            return Err(taken(&host));
+        }
+        let added = self.change_directory(&[], |directory| {
+            if directory.registered(&host).is_some() {
+                return Err(taken(&host));
+            }
+            if directory.domains().map(|domain| domain.hosts.len()).sum::<usize>() >= MAX_HOSTS {
+                return Err(refusal("host", format!("would be one more than the limit of {MAX_HOSTS}")));
+            }
+            let id = match request.kind {
+                HostKind::Alias => alias_of,
+                HostKind::New => {
+                    directory.last_id += 1;
+                    let id = DomainId(directory.last_id);
+                    directory.others.push(Domain { id, ..Domain::default() });
+                    id
+                }
+            };
+            domain_mut(directory, id)?.hosts.push(host.clone());
+            Ok(id)
+        });
+        let id = added.await?;
+        DomainView::of(&*self.directory().await?, id)
+    }
+
+    pub async fn edit_domain(&self, caller: &Caller, host: &str, patch: &DomainPatch) -> Result<DomainView> {
+        caller.require(Permission::Administer)?;
+        let directory = self.fresh_directory().await?;
+        let id = named(&directory, host).ok_or_else(|| Error::not_found(unknown(host)))?.id;
+        let checked = |field, url: &Option<Option<String>>| match url {
+            Some(Some(url)) => Destination::parse(url)
+                .and_then(|url| {
+                    self.refuse_own_address(&directory, caller, &url).map(|()| Some(Some(url.into())))
+                })
+                .map_err(|error| error.in_field(field)),
+            unchanged_or_cleared => Ok(unchanged_or_cleared.clone()),
+        };
+        let root = checked("root_redirect", &patch.root_redirect)?;
+        let not_found = checked("not_found_redirect", &patch.not_found_redirect)?;
+        let mut files = Vec::new();
+        for (field, file, change) in [
+            (
+                "apple_app_site_association",
+                AppFile::AppleAppSiteAssociation,
+                &patch.apple_app_site_association,
+            ),
+            ("assetlinks", AppFile::AssetLinks, &patch.assetlinks),
+        ] {
+            files.push(match change {
+                None => continue,
+                Some(None) => Write::Delete(file.key(id), Expect::Anything),
+                Some(Some(json @ (Value::Object(_) | Value::Array(_)))) => {
+                    Write::Put(Record::of(file.key(id), &AppFileContent(json.clone())), Expect::Anything)
+                }
+                Some(Some(_)) => return Err(refusal(field, "must be a JSON object or array".into())),
+            });
+        }
+        self.change_directory(&files, |directory| {
+            let domain = domain_mut(directory, id)?;
+            domain.root_redirect = root.clone().unwrap_or(domain.root_redirect.take());
+            domain.not_found_redirect = not_found.clone().unwrap_or(domain.not_found_redirect.take());
+            Ok(())
+        })
+        .await?;
+        DomainView::of(&*self.directory().await?, id)
+    }
+
+    /// A removed host answers for the default domain, so one that has had links of its own must stay.
+    pub async fn remove_host(&self, caller: &Caller, host: &str) -> Result<()> {
+        caller.require(Permission::Administer)?;
+        let in_use = |why: &str| Error::new(ErrorCode::HostInUse, format!("{} {why}.", quoted(host)));
+        let name = parse_host(host)?;
+        if self.fresh_directory().await?.base_host() == name {
+            return Err(in_use("is the base URL's host"));
+        }
+        self.change_directory(&[], |directory| {
+            let id = directory.registered(&name).ok_or_else(|| Error::not_found(unknown(host)))?.id;
+            let domain = domain_mut(directory, id)?;
+            if domain.has_links {
+                return Err(in_use("has links, which would then lead to the default domain's"));
+            }
+            domain.hosts.retain(|other| *other != name);
+            directory.others.retain(|domain| !domain.hosts.is_empty());
+            Ok(())
+        })
+        .await
+    }
+
+    async fn change_directory<T>(
+        &self,
+        also: &[Write],
+        change: impl Fn(&mut Directory) -> Result<T>,
+    ) -> Result<T> {
+        let mut retries = Retries::new();
+        loop {
+            let stored = self.store.get::<Directory>(Directory::key()).await?;
+            let before = stored.as_ref().map(|stored| stored.value.clone()).unwrap_or_default();
+            let mut directory = before.clone();
+            let outcome = change(&mut directory)?;
+            let record = Record::of(Directory::key(), &directory);
+            if record.body.len() > MAX_DIRECTORY_BYTES {
+                let detail =
+                    format!("All domains' settings together are limited to {MAX_DIRECTORY_BYTES} bytes.");
+                return Err(Error::new(ErrorCode::TooLarge, detail));
+            }
+            let writes = [also, &[Write::Put(record, Expect::as_read(&stored))]].concat();
+            if (directory == before && also.is_empty()) || self.store.try_commit(writes).await? {
+                self.fresh_directory().await?;
+                return Ok(outcome);
+            }
+            retries.wait().await?;
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Request fields.
+
+use serde::{Deserialize, Deserializer};
+use shortstop_shared::error::{Error, ErrorCode, Result};
+
+/// Tells an absent field (`None`, with `#[serde(default)]`) from one that is given.
+/// For an `Option<Option<T>>`, `null` is `Some(None)`.
+pub fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// One trimmed line of 1 to `max` characters.
+pub fn line(field: &'static str, text: &str, max: usize) -> Result<String> {
+    if text.trim().contains(char::is_control) {
+        return Err(refusal(field, "must be one line, without control characters".into()));
+    }
+    prose(field, text, max)?.ok_or_else(|| refusal(field, "must not be empty".into()))
+}
+
+/// Trimmed text of up to `max` characters, which may have several lines. Blank is none.
+pub fn prose(field: &'static str, text: &str, max: usize) -> Result<Option<String>> {
+    let text = text.trim();
+    if text.chars().count() > max {
+        return Err(refusal(field, format!("can have up to {max} characters")));
+    }
+    if text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace()) {
+        return Err(refusal(field, "must not hold control characters".into()));
+    }
+    Ok((!text.is_empty()).then(|| text.to_owned()))
+}
+
+pub fn refusal(field: &'static str, why: String) -> Error {
+    Error::new(ErrorCode::InvalidField, format!("`{field}` {why}.")).in_field(field)
+}

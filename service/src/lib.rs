@@ -1,0 +1,27 @@
+//! Shortstop's use cases: everything but following a link. Each is a method of [`Service`].
+//!
+//! Nothing here knows about HTTP, AWS or SQL.
+
+pub mod abuse;
+pub mod accounts;
+pub mod clicks;
+pub mod deployment;
+pub mod destination;
+pub mod domains;
+pub mod expiry;
+pub mod generation;
+pub mod jobs;
+pub mod links;
+pub mod migration;
+pub mod paging;
+pub mod schemas;
+pub mod secret;
+pub mod settings;
+
+mod contention;
+mod field;
+mod password;
+mod recent;
+mod service;
+
+pub use service::Service;

@@ -1,0 +1,65 @@
+//! Naming a link in a request, and who may reach it.
+
+use shortstop_shared::code::Code;
+use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::link::{Claim, Holding, LinkKey};
+
+use super::LinkView;
+use crate::Service;
+use crate::accounts::{Caller, Permission};
+
+/// A link as a request names it.
+#[derive(Clone, Copy, Debug)]
+pub struct LinkName<'a> {
+    pub code: &'a str,
+    /// The default domain if absent.
+    pub domain: Option<&'a str>,
+}
+
+pub(super) fn never_issued(key: &LinkKey) -> Error {
+    Error::not_found(format!("There is no link with the code {}.", quoted(key.1.as_str())))
+}
+
+pub(super) fn removed() -> Error {
+    let detail =
+        "This link ended long ago, and only its code is kept. Its owner can restore it by giving it a `url`.";
+    Error::new(ErrorCode::LinkRemoved, detail)
+}
+
+/// Admins may read any link, to judge a report, but only its owner decides where it leads.
+pub(super) fn authorise(caller: &Caller, permission: Permission, claim: &Claim) -> Result<()> {
+    if claim.owner == caller.account.id || (caller.account.admin && permission == Permission::Read) {
+        return Ok(());
+    }
+    Err(Error::new(ErrorCode::NotYours, "This link belongs to another account."))
+}
+
+impl Service {
+    pub(crate) async fn link_key(&self, name: LinkName<'_>) -> Result<LinkKey> {
+        Ok(LinkKey(self.domain_id(name.domain).await?, Code::imported(name.code)?))
+    }
+
+    /// What is stored under an issued code that the caller may read.
+    pub(crate) async fn readable(
+        &self,
+        caller: &Caller,
+        name: LinkName<'_>,
+    ) -> Result<(LinkKey, Claim, Holding)> {
+        caller.require(Permission::Read)?;
+        let key = self.link_key(name).await?;
+        let mut holding = Holding::read(&*self.store, &key).await?;
+        let claim = holding.claim.take().ok_or_else(|| never_issued(&key))?.value;
+        authorise(caller, Permission::Read, &claim)?;
+        Ok((key, claim, holding))
+    }
+
+    pub async fn show_link(&self, caller: &Caller, name: LinkName<'_>) -> Result<LinkView> {
+        let (_, _, holding) = self.readable(caller, name).await?;
+        self.view_of(holding).await
+    }
+
+    pub async fn short_url(&self, caller: &Caller, name: LinkName<'_>) -> Result<String> {
+        let (key, ..) = self.readable(caller, name).await?;
+        Ok(self.directory().await?.short_url(&key))
+    }
+}

@@ -1,0 +1,142 @@
+//! Many creates in one request. Each row stands or falls alone.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use shortstop_shared::code::Code;
+use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::store::StoreError;
+use tokio::time::Instant;
+
+use super::repeats::Idempotency;
+use super::{Creation, ImportRow, LinkRequest, Past};
+use crate::Service;
+use crate::accounts::{Caller, Permission};
+use crate::secret::digest;
+
+pub const MAX_BATCH_ROWS: usize = 1_000;
+/// Leaves time to answer within API Gateway's 30 seconds.
+pub const BATCH_TIME_LIMIT: Duration = Duration::from_secs(20);
+const REPUTATION_CALLS: usize = 32;
+const LAST_ROW_LIMIT: Duration = Duration::from_secs(6);
+/// With what each result adds, this keeps an answer under 4 MB, even if escaping triples its URLs.
+const MAX_ANSWER_BYTES: usize = 2_500_000;
+
+type Row = Result<(LinkRequest, Option<Past>)>;
+
+fn not_attempted() -> Error {
+    Error::new(ErrorCode::NotAttempted, "The batch reached its limit before this row. Send it again.")
+}
+
+/// No fewer bytes than the row's texts take in an answer, where its addresses are escaped.
+fn answer_bytes(request: &LinkRequest) -> usize {
+    let destinations = request.rules.iter().flatten().flat_map(|rule| rule.destinations());
+    let addresses = destinations.chain([request.url.as_str()]).chain(request.alias.as_deref());
+    let may_be_escaped = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"/.-_=&%".contains(byte);
+    let escapes = addresses.flat_map(str::bytes).filter(may_be_escaped).count();
+    serde_json::to_vec(request).map_or_default(|json| json.len()) + 2 * escapes
+}
+
+impl Service {
+    /// A row that could not be read comes as its error, and keeps its place in the results.
+    pub async fn create_batch(
+        &self,
+        caller: &Caller,
+        rows: Vec<Result<LinkRequest>>,
+        key: Option<&str>,
+    ) -> Result<Vec<Result<Creation>>> {
+        self.run_batch(caller, rows.into_iter().map(|row| Ok((row?, None))).collect(), key).await
+    }
+
+    pub async fn import(
+        &self,
+        caller: &Caller,
+        rows: Vec<Result<ImportRow>>,
+        key: Option<&str>,
+    ) -> Result<Vec<Result<Creation>>> {
+        // A domain may have been added a moment ago, and its links must not land on the default.
+        if rows.iter().flatten().any(|row| row.link.domain.is_some()) {
+            self.visits.directory.reload(self.now()).await?;
+        }
+        let rows = rows.into_iter().map(|row| row.map(|row| (row.link, Some(row.past))));
+        self.run_batch(caller, rows.collect(), key).await
+    }
+
+    async fn run_batch(
+        &self,
+        caller: &Caller,
+        rows: Vec<Row>,
+        key: Option<&str>,
+    ) -> Result<Vec<Result<Creation>>> {
+        caller.require(Permission::Create)?;
+        if rows.len() > MAX_BATCH_ROWS {
+            let detail = format!("A batch takes up to {MAX_BATCH_ROWS} links.");
+            return Err(Error::new(ErrorCode::TooLarge, detail));
+        }
+        if let Some(key) = key {
+            let fingerprints: Vec<_> = rows
+                .iter()
+                .map(|row| {
+                    row.as_ref().map_or_else(ToString::to_string, |(link, past)| {
+                        Idempotency::fingerprint(link, past.as_ref())
+                    })
+                })
+                .collect();
+            let whole = digest(&fingerprints.iter().map(String::as_str).collect::<Vec<_>>());
+            self.bind_batch(&Idempotency::of(caller, &["link", key], whole)?).await?;
+        }
+
+        let (began, answer) = (Instant::now(), AtomicUsize::new(0));
+        let run = async |index: usize| {
+            let (request, past) = rows[index].as_ref().map_err(Error::clone)?;
+            if began.elapsed() > BATCH_TIME_LIMIT
+                || answer.fetch_add(answer_bytes(request), Ordering::Relaxed) > MAX_ANSWER_BYTES
+            {
+                return Err(not_attempted());
+            }
+            let position = index.to_string();
+            let domain;
+            let row_key = match (past.as_ref().and_then(|past| past.key.as_deref()), key) {
+                (Some(own), _) => {
+                    // Once a row's host is registered, its code is wanted there, whatever an earlier run made.
+                    let host = request.domain.as_deref().filter(|_| request.alias.is_some());
+                    domain = self.imported_domain(host).await?.0.to_string();
+                    Some(vec!["import", own, &domain])
+                }
+                (None, key) => key.map(|key| vec!["row", key, &position]),
+            };
+            let idempotency =
+                row_key.map(|key| Idempotency::new(caller, &key, request, past.as_ref())).transpose()?;
+            let creating = self.create_once(caller, request, past.as_ref(), idempotency.as_ref());
+            let late = |_| StoreError::Unavailable("a row outlasted its batch".into());
+            tokio::time::timeout_at(began + BATCH_TIME_LIMIT + LAST_ROW_LIMIT, creating)
+                .await
+                .map_err(late)?
+        };
+
+        // Where rows want the same alias, the earliest must get it, so the others wait their turn.
+        let mut aliases = HashSet::new();
+        let (together, in_turn): (Vec<_>, Vec<_>) = (0..rows.len()).partition(|index| {
+            let alias = rows[*index]
+                .as_ref()
+                .ok()
+                .and_then(|(request, _)| Code::imported(request.alias.as_deref()?).ok());
+            alias.is_none_or(|alias| aliases.insert(alias))
+        });
+        // Hashing a thousand passwords at once would make every sign-in wait behind them.
+        let has_password =
+            |index: &usize| rows[*index].as_ref().is_ok_and(|(request, _)| request.password.is_some());
+        let (slow, quick) = together.into_iter().partition(has_password);
+        let most = if self.screen.reputation.is_some() { REPUTATION_CALLS } else { usize::MAX };
+        let mut results = Vec::with_capacity(rows.len());
+        for (indices, at_once) in [(quick, self.store.parallelism().min(most)), (slow, 2), (in_turn, 1)] {
+            let run = &run;
+            let outcomes = stream::iter(indices).map(|index| async move { (index, run(index).await) });
+            results.extend(outcomes.buffer_unordered(at_once).collect::<Vec<_>>().await);
+        }
+        results.sort_unstable_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}

@@ -1,0 +1,229 @@
+//! Creating a link: check it, then claim a code for it in one transaction.
+
+use shortstop_shared::code::Code;
+use shortstop_shared::directory::DomainId;
+use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
+use shortstop_shared::link::{Claim, Holding, Link, LinkKey, Takedown};
+use shortstop_shared::store::{Commit, Expect, Write};
+
+use super::changes::Changes;
+use super::draft::{ARRIVED_TAKEN_DOWN, Draft};
+use super::repeats::{Idempotency, Reuse, has_same_password};
+use super::{LinkRequest, LinkView, Past, Terms};
+use crate::accounts::{Caller, Permission};
+use crate::contention::Retries;
+use crate::destination::Destination;
+use crate::expiry::Expiry;
+use crate::generation::{Draw, exhausted};
+use crate::{Service, domains};
+
+/// The first proposal, and 12 more.
+const MAX_COLLISIONS: u32 = 12;
+
+#[derive(Debug)]
+pub struct Creation {
+    pub link: LinkView,
+    /// False for a link that was reused or replayed.
+    pub is_new: bool,
+}
+
+fn alias_taken(detail: String) -> Error {
+    Error::new(ErrorCode::AliasTaken, detail).in_field("alias")
+}
+
+/// What a request for this code gets once it has been issued.
+pub fn already_issued(code: &Code) -> Error {
+    alias_taken(format!("The alias {} is taken. A code is issued only once.", quoted(code.as_str())))
+}
+
+impl Service {
+    pub async fn create_link(
+        &self,
+        caller: &Caller,
+        request: &LinkRequest,
+        idempotency_key: Option<&str>,
+    ) -> Result<Creation> {
+        caller.require(Permission::Create)?;
+        let idempotency =
+            idempotency_key.map(|key| Idempotency::new(caller, &["link", key], request, None)).transpose()?;
+        self.create_once(caller, request, None, idempotency.as_ref()).await
+    }
+
+    /// Tries to create first, since most requests are not repeats, and looks for the earlier link on any refusal.
+    pub(super) async fn create_once(
+        &self,
+        caller: &Caller,
+        request: &LinkRequest,
+        past: Option<&Past>,
+        idempotency: Option<&Idempotency>,
+    ) -> Result<Creation> {
+        let attempt = async {
+            let draft = self.draft(caller, request, past).await?;
+            self.issue(caller, request, draft, idempotency).await
+        };
+        let (creation, is_replay) = match (attempt.await, idempotency) {
+            (Err(error), Some(idempotency)) if error.fault != Fault::Unavailable => {
+                let link = self.replay(idempotency, request).await?.ok_or(error)?;
+                (Creation { link, is_new: false }, true)
+            }
+            (outcome, _) => (outcome?, false),
+        };
+        // An import's short URLs get printed, so an earlier link must still do what its row says.
+        if let (Some(past), Creation { link, is_new: false }) = (past, &creation) {
+            let terms = Terms::of(request, past, self.now()).await?;
+            if !(is_replay && terms.foresee(link.status)) {
+                terms.require_of(&link.into(), &link.short_url)?;
+            }
+        }
+        Ok(creation)
+    }
+
+    async fn draft(&self, caller: &Caller, request: &LinkRequest, past: Option<&Past>) -> Result<Draft> {
+        let parse_code = if past.is_some() { Code::imported } else { Code::alias };
+        let alias = request.alias.as_deref().map(parse_code).transpose()?;
+        let changes = Changes::parse(request.clone().into()).await?;
+        let now = self.now();
+        let domain = match past {
+            Some(_) => self.imported_domain(request.domain.as_deref()).await?,
+            None => self.domain_id(request.domain.as_deref()).await?,
+        };
+        if past.is_none() {
+            changes.expiry.in_future(now)?;
+        }
+        let has_alias = alias.is_some();
+        let key = LinkKey(domain, alias.map_or_else(|| Code::alias("_"), Ok)?);
+        let mut link = Link::plain(key, caller.account.id.clone(), String::new(), now);
+        // The default would silently end a link that is already in print.
+        if changes.expiry == Expiry::Unstated && !(past.is_some() && has_alias) {
+            link.expires_at = self.settings.default_expiry.from(changes.start(now));
+        }
+        changes.apply(&mut link, now)?;
+        let reuse = (request.reuse == Some(true)).then(|| Reuse::new(&link, has_alias, changes.expiry));
+        let mut draft = Draft { has_alias, reuse, ..Draft::of(link) };
+        if let Some(past) = past {
+            draft.bring(past, now)?;
+        }
+        // An ended link leads nowhere and is screened if it comes back. Refusing it would leave its code to a stranger.
+        if !draft.link.status(draft.spent, now).has_ended() {
+            let others = draft.link.destinations().skip(1).map(Destination::parse);
+            let destinations = changes.url.map(Ok).into_iter().chain(others).collect::<Result<Vec<_>>>()?;
+            draft.verdict = self.screen(caller, &destinations).await?;
+        }
+        Ok(draft)
+    }
+
+    pub(super) async fn imported_domain(&self, host: Option<&str>) -> Result<DomainId> {
+        let Some(host) = host else { return Ok(DomainId::DEFAULT) };
+        Ok(domains::named(&*self.directory().await?, host).map_or(DomainId::DEFAULT, |domain| domain.id))
+    }
+
+    async fn issue(
+        &self,
+        caller: &Caller,
+        request: &LinkRequest,
+        mut draft: Draft,
+        idempotency: Option<&Idempotency>,
+    ) -> Result<Creation> {
+        let mut retries = Retries::new();
+        loop {
+            if let Some(reuse) = &mut draft.reuse
+                && let Some(earlier) = self.reusable(reuse, request).await?
+            {
+                return self.hand_back(earlier, idempotency).await;
+            }
+            let permit = self.take_permit(&caller.account).await?;
+            let claimed = self.claim_code(&mut draft, idempotency).await;
+            if matches!(claimed, Ok(Claimed::Done)) {
+                let directory = self.directory().await?;
+                let link = LinkView::of(draft.link, draft.clicks, draft.spent, &directory, self.now());
+                return Ok(Creation { link, is_new: true });
+            }
+            permit.give_back().await;
+            if matches!(claimed?, Claimed::AliasTaken) {
+                // Importing a file again, however much later, finds its own links.
+                if draft.is_import
+                    && let earlier = self.just_written(&draft.link.key).await?
+                    && let Some(link) =
+                        earlier.link.as_ref().filter(|link| link.value.owner == draft.link.owner)
+                {
+                    let hash = link.value.password.as_ref().filter(|_| request.password.is_some());
+                    if hash.is_some() && !has_same_password(hash, request).await? {
+                        let short_url = self.directory().await?.short_url(&draft.link.key);
+                        return Err(Terms::unmet(&short_url, "has another password"));
+                    }
+                    return self.hand_back(earlier, None).await;
+                }
+                return Err(already_issued(&draft.link.key.1));
+            }
+            retries.wait().await?;
+        }
+    }
+
+    async fn hand_back(&self, earlier: Holding, idempotency: Option<&Idempotency>) -> Result<Creation> {
+        if let (Some(idempotency), Some(link)) = (idempotency, &earlier.link)
+            && !self.store.try_commit(vec![idempotency.write(&link.value, self.now())]).await?
+        {
+            return Err(Idempotency::conflict());
+        }
+        Ok(Creation { link: self.view_of(earlier).await?, is_new: false })
+    }
+
+    async fn claim_code(&self, draft: &mut Draft, idempotency: Option<&Idempotency>) -> Result<Claimed> {
+        self.settle_domain(draft.link.key.0).await?;
+        let mut twin = draft.link.key.plain_form().filter(|_| draft.has_alias);
+        for collisions in 0..=MAX_COLLISIONS {
+            if !draft.has_alias {
+                let secret = &self.deployment().await?.secret;
+                let draw = Draw { destination: &draft.link.url, collisions, secret, store: &*self.store };
+                // Only a reserved word can fail here.
+                let Ok(code) = Code::alias(&self.codes.propose(draw).await?) else { continue };
+                draft.link.key.1 = code;
+            }
+            let now = self.now();
+            let mut writes = draft.writes(now)?;
+            let mut add = |write: Option<Write>| {
+                writes.push(write?);
+                Some(writes.len() - 1)
+            };
+            let repeat_at = add(idempotency.map(|idempotency| idempotency.write(&draft.link, now)));
+            let reuse_at = add(draft.reuse.as_ref().map(|reuse| reuse.write(&draft.link, now)));
+            add(twin.as_ref().map(|twin| Write::Check(twin.of::<Claim>(), Expect::Absent)));
+
+            let Commit::Refused(failed) = self.store.commit(writes).await? else { return Ok(Claimed::Done) };
+            let has_failed = |at: Option<usize>| at.is_some_and(|at| failed.contains(&at));
+            if has_failed(repeat_at) {
+                return Err(Idempotency::conflict());
+            } else if has_failed(reuse_at) {
+                return Ok(Claimed::ReuseOvertaken);
+            } else if has_failed(Some(0)) && draft.has_alias {
+                return Ok(Claimed::AliasTaken);
+            } else if let Some(twin) = twin.take() {
+                self.require_own_twin(draft, &twin).await?;
+            }
+        }
+        Err(exhausted())
+    }
+
+    /// Visitors who type a code in capitals reach its plain form, and must not be drawn away from it.
+    async fn require_own_twin(&self, draft: &Draft, twin: &LinkKey) -> Result<()> {
+        let link = &draft.link;
+        // A twin that arrived taken down never had visitors here, and may be from the same export.
+        let bars = |takedown: &Takedown| !draft.is_import || takedown.reason != ARRIVED_TAKEN_DOWN;
+        match self.store.get::<Claim>(twin.of::<Claim>()).await? {
+            Some(claim)
+                if claim.value.owner != link.owner || claim.value.takedown.as_ref().is_some_and(bars) =>
+            {
+                let (alias, twin) = (quoted(link.key.1.as_str()), quoted(twin.1.as_str()));
+                Err(alias_taken(format!("The alias {alias} is too like {twin}, which is taken.")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+enum Claimed {
+    Done,
+    AliasTaken,
+    /// A racing request made the link that this one should reuse.
+    ReuseOvertaken,
+}

@@ -1,0 +1,94 @@
+//! A link on its way into the store, with any past that an import brings.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use shortstop_shared::error::Result;
+use shortstop_shared::link::{Claim, Link, Spent, Status, Takedown};
+use shortstop_shared::store::{Expect, Record, Write};
+
+use super::Past;
+use super::changes::within_size;
+use super::options::MAX_COUNT;
+use super::repeats::Reuse;
+use crate::abuse::Verdict;
+use crate::clicks::Total;
+use crate::expiry::{DateMeans, parse_time};
+use crate::field::refusal;
+
+pub(super) const ARRIVED_TAKEN_DOWN: &str = "Imported as taken down.";
+
+/// A link that has passed every check. Unless it has an alias, its code is still to be found.
+pub(super) struct Draft {
+    pub link: Link,
+    pub has_alias: bool,
+    pub is_import: bool,
+    pub clicks: u64,
+    pub spent: u64,
+    pub verdict: Verdict,
+    pub reuse: Option<Reuse>,
+}
+
+impl Draft {
+    pub fn of(link: Link) -> Self {
+        Self {
+            link,
+            has_alias: false,
+            is_import: false,
+            clicks: 0,
+            spent: 0,
+            verdict: Verdict::Clean,
+            reuse: None,
+        }
+    }
+
+    pub fn writes(&self, now: Timestamp) -> Result<Vec<Write>> {
+        let Link { key, owner, created_at, takedown, .. } = &self.link;
+        let claim = Claim { owner: owner.clone(), created_at: *created_at, takedown: takedown.clone() };
+        let mut writes = vec![
+            Write::insert(Record::of(key.of::<Claim>(), &claim)),
+            Write::Put(within_size(self.link.record(now))?, Expect::Anything),
+        ];
+        if self.clicks > 0 {
+            let total = Total { clicks: self.clicks, ..Total::default() };
+            writes.push(Write::Put(Record::of(Total::of_link(key), &total), Expect::Anything));
+        }
+        if self.spent > 0 {
+            writes.push(Write::Put(
+                Record::of(key.of::<Spent>(), &Spent { clicks: self.spent }),
+                Expect::Anything,
+            ));
+        }
+        writes.extend(self.verdict.follow_up(key, now));
+        Ok(writes)
+    }
+
+    pub fn bring(&mut self, past: &Past, now: Timestamp) -> Result<()> {
+        self.is_import = true;
+        let link = &mut self.link;
+        if let Some(text) = &past.created_at {
+            let created_at = parse_time(text, DateMeans::Start, &TimeZone::UTC);
+            link.created_at = created_at.map_err(|error| error.in_field("created_at"))?.min(now);
+        }
+        self.clicks = past.clicks.unwrap_or(0);
+        if self.clicks > MAX_COUNT {
+            return Err(refusal("clicks", format!("is at most {MAX_COUNT}")));
+        }
+        let left = if past.status == Some(Status::UsedUp) { Some(0) } else { past.clicks_left };
+        self.spent =
+            link.max_clicks.map_or(0, |limit| left.map_or(self.clicks, |left| limit.saturating_sub(left)));
+        link.paused = past.paused.unwrap_or(false);
+        match past.status {
+            Some(Status::Paused) => link.paused = true,
+            Some(Status::Deleted) => link.deleted_at = Some(now),
+            Some(Status::TakenDown) => {
+                link.takedown = Some(Takedown { at: now, reason: ARRIVED_TAKEN_DOWN.into() })
+            }
+            // Whatever else the row says, a link that had ended must not come back to life.
+            Some(Status::Expired | Status::UsedUp) if link.status(self.spent, now).is_live() => {
+                (link.starts_at, link.expires_at) = (None, Some(now));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,150 @@
+//! Editing, deleting and restoring a link.
+
+use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::link::{Claim, Holding, Link, LinkKey, Spent};
+use shortstop_shared::store::{Expect, Record, Stored, Write};
+
+use super::access::{authorise, never_issued, removed};
+use super::changes::{Changes, within_size};
+use super::history::{Actor, HistoryEntry};
+use super::{LinkName, LinkPatch, LinkView};
+use crate::Service;
+use crate::accounts::{Caller, Permission};
+use crate::contention::Retries;
+use crate::destination::Destination;
+
+/// What stands under a code, as a change sees and leaves it.
+#[derive(Clone)]
+pub(super) struct State {
+    pub claim: Claim,
+    pub link: Option<Link>,
+    pub spent: u64,
+    /// Written with the change.
+    pub also: Vec<Write>,
+}
+
+impl Service {
+    pub async fn edit_link(&self, caller: &Caller, name: LinkName<'_>, patch: LinkPatch) -> Result<LinkView> {
+        caller.require(Permission::Change)?;
+        let key = self.link_key(name).await?;
+        let changes = Changes::parse(patch).await?;
+        changes.expiry.in_future(self.now())?;
+        let edit = |mut state: State| async {
+            authorise(caller, Permission::Change, &state.claim)?;
+            if state.claim.takedown.is_some() {
+                return Err(Error::new(
+                    ErrorCode::TakenDown,
+                    "An admin took this link down, so it cannot be changed.",
+                ));
+            }
+            let now = self.now();
+            let before = state.link.take();
+            let mut link = match &before {
+                Some(link) => link.clone(),
+                None => {
+                    let url = changes.url.clone().ok_or_else(removed)?.into();
+                    // It starts afresh, and a limit set now counts from nothing.
+                    state.spent = 0;
+                    state.also.push(Write::Delete(key.of::<Spent>(), Expect::Anything));
+                    let expires_at = self.settings.default_expiry.from(changes.start(now));
+                    Link {
+                        expires_at,
+                        ..Link::plain(key.clone(), state.claim.owner.clone(), url, state.claim.created_at)
+                    }
+                }
+            };
+            changes.apply(&mut link, now)?;
+            // Only destinations can make it much larger, and nothing may stop a pause or a takedown.
+            if changes.url.is_some() || before.as_ref().is_none_or(|before| before.rules != link.rules) {
+                within_size(link.record(now))?;
+            }
+            // What was blocked while the link lay dormant must not come back with it.
+            let is_live = |link: &Link| link.status(state.spent, now).is_live();
+            let is_revived = is_live(&link) && !before.as_ref().is_some_and(is_live);
+            if is_revived || !before.is_some_and(|before| before.destinations().eq(link.destinations())) {
+                let destinations = link.destinations().map(Destination::parse).collect::<Result<Vec<_>>>()?;
+                state.also.extend(self.screen(caller, &destinations).await?.follow_up(&key, now));
+            }
+            state.link = Some(link);
+            Ok(state)
+        };
+        let (state, _) = self.revise(&key, Actor::from(caller), edit).await?;
+        self.view_of_state(state).await
+    }
+
+    /// The code stays the owner's, and the link can be restored whole for 90 days.
+    pub async fn delete_link(&self, caller: &Caller, name: LinkName<'_>) -> Result<()> {
+        caller.require(Permission::Change)?;
+        let delete = |mut state: State| async {
+            authorise(caller, Permission::Change, &state.claim)?;
+            if let Some(link) = &mut state.link {
+                link.deleted_at.get_or_insert(self.now());
+            }
+            Ok(state)
+        };
+        self.revise(&self.link_key(name).await?, Actor::from(caller), delete).await.map(drop)
+    }
+
+    pub(super) async fn view_of_state(&self, state: State) -> Result<LinkView> {
+        let links = state.link.map(|link| (link, state.spent)).into_iter().collect();
+        self.views(links).await?.pop().ok_or_else(removed)
+    }
+
+    /// Applies `change` to the latest state, and writes the result with its history entry.
+    /// If another change gets in first, `change` runs again on top of it, so neither is lost.
+    /// Returns the state, and whether it changed.
+    pub(super) async fn revise<F>(
+        &self,
+        key: &LinkKey,
+        by: Actor,
+        change: impl Fn(State) -> F,
+    ) -> Result<(State, bool)>
+    where
+        F: Future<Output = Result<State>>,
+    {
+        let _turn = self.link_locks.lock(key).await;
+        let mut retries = Retries::new();
+        loop {
+            let holding = Holding::read(&*self.store, key).await?;
+            let (spent, link_as_read) = (holding.clicks_spent(), Expect::as_read(&holding.link));
+            let Stored { value: claim, stamp } = holding.claim.ok_or_else(|| never_issued(key))?;
+            let before = State { claim, link: holding.link.map(|link| link.value), spent, also: Vec::new() };
+            let mut after = change(before.clone()).await?;
+            let claim_changed = after.claim.takedown != before.claim.takedown;
+            if after.link == before.link && !claim_changed {
+                return Ok((after, false));
+            }
+
+            let now = self.now();
+            let revision = match &before.link {
+                Some(link) => link.revision,
+                None => self.last_revision(key).await?,
+            } + 1;
+            let mut writes = std::mem::take(&mut after.also);
+            writes.push(match claim_changed {
+                true => Write::Put(Record::of(key.of::<Claim>(), &after.claim), Expect::Unchanged(stamp)),
+                false => Write::Check(key.of::<Claim>(), Expect::Unchanged(stamp)),
+            });
+            writes.push(match &mut after.link {
+                Some(link) => {
+                    link.revision = revision;
+                    Write::Put(link.record(now), link_as_read)
+                }
+                None => Write::Check(key.of::<Link>(), link_as_read),
+            });
+            let entry = HistoryEntry::between(&before, &after, revision, by.clone(), now);
+            writes.push(Write::Put(
+                entry.record(key).kept_until(self.settings.retention.from(now)),
+                Expect::Anything,
+            ));
+
+            let committed = self.store.try_commit(writes).await;
+            // Also after an error, since the write may have happened.
+            self.visits.links.forget(key);
+            if committed? {
+                return Ok((after, true));
+            }
+            retries.wait().await?;
+        }
+    }
+}

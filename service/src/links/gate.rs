@@ -1,0 +1,47 @@
+//! Letting a visitor through a password or a click limit.
+
+use std::sync::Arc;
+
+use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::link::{Holding, Link, Spent, Status};
+use shortstop_shared::store::{Expect, Record, Write};
+use shortstop_shared::visit::Finding;
+
+use crate::contention::Retries;
+use crate::secret::Secret;
+use crate::{Service, password};
+
+impl Service {
+    /// Checks the password and spends a click, as the link requires. The visitor may pass if the finding is active.
+    pub async fn pass_gate(&self, link: Arc<Link>, password: &Secret, visitor: &str) -> Result<Finding> {
+        if let Some(hash) = &link.password {
+            let is_right = !password.expose().is_empty()
+                && self
+                    .attempt(&format!("link {}", link.key), visitor, password::verify(password, hash))
+                    .await?;
+            if !is_right {
+                return Err(Error::new(ErrorCode::WrongPassword, "That is not the password."));
+            }
+        }
+        if link.max_clicks.is_none() {
+            return Ok(Finding::of(link, 0, self.now()));
+        }
+        let _turn = self.link_locks.lock(&link.key).await;
+        let mut retries = Retries::new();
+        loop {
+            let holding = Holding::read(&*self.store, &link.key).await?;
+            let (spent, as_read) = (holding.clicks_spent(), Expect::as_read(&holding.spent));
+            let Some(latest) = holding.link else { return Ok(Finding::Gone(Status::Expired)) };
+            if latest.value.password != link.password {
+                return Err(Error::new(ErrorCode::WrongPassword, "The password has just been changed."));
+            }
+            let finding = Finding::of(Arc::new(latest.value), spent, self.now());
+            let one_more =
+                Write::Put(Record::of(link.key.of::<Spent>(), &Spent { clicks: spent + 1 }), as_read);
+            if !matches!(finding, Finding::Active { .. }) || self.store.try_commit(vec![one_more]).await? {
+                return Ok(finding);
+            }
+            retries.wait().await?;
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Listing and searching an account's links, with bounded work for each page.
+
+use percent_encoding::percent_decode_str;
+use shortstop_shared::code::Code;
+use shortstop_shared::directory::DomainId;
+use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::link::{Holding, Link, LinkKey, Spent, Status};
+
+use super::LinkView;
+use crate::Service;
+use crate::accounts::{Caller, Permission};
+use crate::field::refusal;
+use crate::paging::{MAX_PAGE_BYTES, PageRequest, Paged};
+
+/// What one page reads before it gives up and returns a cursor.
+const MAX_EXAMINED: usize = 4_000;
+const MAX_EXAMINED_BYTES: usize = 8_000_000;
+const MAX_READS: usize = 8;
+/// Sorts after every position.
+const START: &str = "~";
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Words that must each be in the code, destination, title or a tag, in any case.
+    pub text: Option<String>,
+    pub tag: Option<String>,
+    /// A status, or `all`. Without one, everything but deleted links.
+    pub status: Option<String>,
+}
+
+struct Matcher {
+    words: Vec<String>,
+    tag: Option<String>,
+    statuses: Vec<Status>,
+}
+
+impl Matcher {
+    fn new(filter: &Filter) -> Result<Self> {
+        let given = |text: &Option<String>| {
+            text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_lowercase)
+        };
+        let wanted = given(&filter.status);
+        let is_wanted = |status: &Status| match wanted.as_deref() {
+            None => *status != Status::Deleted,
+            Some(name) => name == "all" || name == status.as_str(),
+        };
+        let statuses: Vec<_> = Status::ALL.into_iter().filter(is_wanted).collect();
+        if statuses.is_empty() {
+            return Err(refusal(
+                "status",
+                format!("is one of all, {}", Status::ALL.map(Status::as_str).join(", ")),
+            ));
+        }
+        let words = given(&filter.text).unwrap_or_default().split_whitespace().map(str::to_owned).collect();
+        Ok(Self { words, tag: given(&filter.tag), statuses })
+    }
+
+    fn has_tag(&self, link: &Link) -> bool {
+        self.tag.as_ref().is_none_or(|wanted| link.tags.iter().any(|tag| tag.to_lowercase() == *wanted))
+    }
+
+    fn has_words(&self, link: &Link) -> bool {
+        if self.words.is_empty() {
+            return true;
+        }
+        let mut text = format!("{}\n{}", link.key.1, link.url);
+        // People search for what they typed, not for its escapes or punycode.
+        if link.url.contains('%') {
+            text.push_str(&percent_decode_str(&link.url).decode_utf8_lossy());
+        }
+        if let Some(host) = link.url.split('/').nth(2).filter(|host| host.contains("xn--")) {
+            text.push_str(&idna::domain_to_unicode(host).0);
+        }
+        for label in link.title.iter().chain(&link.tags) {
+            text.extend(["\n", label]);
+        }
+        let text = text.to_lowercase();
+        self.words.iter().all(|word| text.contains(word))
+    }
+}
+
+impl Service {
+    /// The caller's own links, newest first.
+    pub async fn list_links(
+        &self,
+        caller: &Caller,
+        filter: &Filter,
+        request: &PageRequest,
+    ) -> Result<Paged<LinkView>> {
+        caller.require(Permission::Read)?;
+        let matcher = Matcher::new(filter)?;
+        let group = Link::owner_group(&caller.account.id);
+        let pager = self.pager(caller, &group, request).await?;
+        let now = self.now();
+        let has_status = |link: &Link, spent| matcher.statuses.contains(&link.status(spent, now));
+
+        // A code or short URL is looked up directly, so it is found at once however old it is.
+        let (exact, holding) = self.pasted(filter.text.as_deref().unwrap_or_default()).await?.unzip();
+        let mut found = Vec::new();
+        if let (Some(holding), None) = (holding, &pager.position) {
+            let spent = holding.clicks_spent();
+            let is_wanted = |link: &Link| {
+                link.owner == caller.account.id && matcher.has_tag(link) && has_status(link, spent)
+            };
+            found.extend(holding.link.map(|link| link.value).filter(is_wanted).map(|link| (link, spent)));
+        }
+
+        let mut next = pager.position.clone().or_else(|| Some(START.to_owned()));
+        let (mut examined, mut examined_bytes, mut found_bytes) = (0, 0, 0);
+        'page: for _ in 0..MAX_READS {
+            let Some(position) = next.clone() else { break };
+            if found.len() == pager.limit || examined >= MAX_EXAMINED || examined_bytes >= MAX_EXAMINED_BYTES
+            {
+                break;
+            }
+            let wanted = (pager.limit - found.len()).max(4 * examined).min(MAX_EXAMINED - examined);
+            let page = self.store.listed(&group, Some(&position), wanted).await?;
+            examined += page.records.len();
+            let mut candidates = Vec::new();
+            for record in page.records {
+                examined_bytes += record.body.len();
+                let link: Link = record.read()?;
+                if matcher.has_tag(&link) && matcher.has_words(&link) && Some(&link.key) != exact.as_ref() {
+                    candidates.push((link, record.body.len(), record.listing.map(|listing| listing.order)));
+                }
+            }
+            let limited = candidates.iter().map(|(link, ..)| link).filter(|link| link.max_clicks.is_some());
+            let keys: Vec<_> = limited.map(|link| link.key.of::<Spent>()).collect();
+            let mut all_spent = self.store.get_all::<Spent>(&keys).await?.into_iter();
+            for (link, bytes, order) in candidates {
+                let spent = link
+                    .max_clicks
+                    .and_then(|_| all_spent.next().flatten())
+                    .map_or(0, |spent| spent.value.clicks);
+                if has_status(&link, spent) {
+                    found_bytes += bytes;
+                    if found.len() == pager.limit || found_bytes > MAX_PAGE_BYTES {
+                        break 'page;
+                    }
+                    found.push((link, spent));
+                }
+                next = order;
+            }
+            next = page.next;
+        }
+        found.sort_by_key(|(link, _)| std::cmp::Reverse(link.created_at));
+        Ok(pager.page(self.views(found).await?, next))
+    }
+
+    /// Any account's link, from its short URL or code.
+    pub async fn look_up_link(&self, caller: &Caller, text: &str) -> Result<LinkKey> {
+        caller.require(Permission::Oversee)?;
+        let missing = || Error::not_found(format!("There is no link at {}.", quoted(text)));
+        Ok(self.pasted(text).await?.ok_or_else(missing)?.0)
+    }
+
+    /// The issued code that a visit to this short URL would reach. A bare code is on the default domain.
+    async fn pasted(&self, text: &str) -> Result<Option<(LinkKey, Holding)>> {
+        let text = text.trim().split(['?', '#']).next().unwrap_or_default();
+        let address = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches(['/', '+']);
+        let (host, path) = address.split_once('/').map_or((None, address), |(host, path)| (Some(host), path));
+        let Ok(code) = Code::from_path(&format!("/{path}")) else { return Ok(None) };
+        let domain = match self.domain_id(host).await {
+            Err(error) if error.code == ErrorCode::UnknownDomain => DomainId::DEFAULT,
+            domain => domain?,
+        };
+        let typed = LinkKey(domain, code);
+        let plain = typed.plain_form();
+        for key in std::iter::once(typed).chain(plain) {
+            let holding = Holding::read(&*self.store, &key).await?;
+            if holding.claim.is_some() {
+                return Ok(Some((key, holding)));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,33 @@
+//! Making, finding and changing links.
+
+mod access;
+mod batch;
+mod changes;
+mod create;
+mod draft;
+mod edit;
+mod gate;
+mod history;
+mod import_row;
+mod list;
+mod option_types;
+mod options;
+mod repeats;
+mod rules;
+mod takedown;
+mod terms;
+mod view;
+
+pub use access::LinkName;
+pub use batch::{BATCH_TIME_LIMIT, MAX_BATCH_ROWS};
+pub use create::{Creation, already_issued};
+pub use history::{Actor, Change, HistoryEntry};
+pub use import_row::{ImportRow, Past};
+pub use list::Filter;
+pub use option_types::{LinkOption, ValueKind, is_set};
+pub use options::{
+    LINK_OPTIONS, LinkPatch, LinkRequest, LinkView, MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH,
+};
+pub use rules::{Device, Rule, Share};
+pub use takedown::TakedownRequest;
+pub use terms::Terms;

@@ -1,0 +1,34 @@
+//! Reading what a view of a link needs beside the link.
+
+use shortstop_shared::error::Result;
+use shortstop_shared::link::{Holding, Link};
+
+use super::LinkView;
+use super::access::removed;
+use crate::Service;
+use crate::clicks::Total;
+
+impl Service {
+    pub(super) async fn view_of(&self, holding: Holding) -> Result<LinkView> {
+        let spent = holding.clicks_spent();
+        let link = holding.link.ok_or_else(removed)?.value;
+        self.views(vec![(link, spent)]).await?.pop().ok_or_else(removed)
+    }
+
+    /// Takes each link with the clicks that it has spent.
+    pub(super) async fn views(&self, links: Vec<(Link, u64)>) -> Result<Vec<LinkView>> {
+        let keys: Vec<_> = links.iter().map(|(link, _)| Total::of_link(&link.key)).collect();
+        let totals = self.store.get_all::<Total>(&keys).await?;
+        let directory = self.directory_with(links.iter().map(|(link, _)| link.key.0).max()).await?;
+        let view = |((link, spent), total): ((Link, u64), Option<shortstop_shared::store::Stored<Total>>)| {
+            LinkView::of(
+                link,
+                total.map_or_default(|total| total.value.clicks),
+                spent,
+                &directory,
+                self.now(),
+            )
+        };
+        Ok(links.into_iter().zip(totals).map(view).collect())
+    }
+}

@@ -1,0 +1,128 @@
+//! Pages and their cursors.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde::Deserialize;
+use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::store::{Kind, Range, Record};
+
+use crate::Service;
+use crate::accounts::Caller;
+use crate::field::refusal;
+use crate::secret::{keyed_digest, printable, same};
+
+pub const MAX_LIMIT: usize = 1_000;
+const DEFAULT_LIMIT: usize = 50;
+const CURSOR_FORMAT: &str = "1";
+/// Of stored bodies. What a view adds keeps the answer under 4 MB.
+pub(crate) const MAX_PAGE_BYTES: usize = 2_000_000;
+
+#[derive(Clone, Debug, Default, Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct PageRequest {
+    /// 50 if absent.
+    #[param(minimum = 1, maximum = 1000)]
+    pub limit: Option<usize>,
+    /// The last page's `next_cursor`.
+    pub cursor: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Paged<T> {
+    pub items: Vec<T>,
+    /// Present unless this is the last page, however short the page is.
+    pub next_cursor: Option<String>,
+}
+
+impl<T> Paged<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Paged<U> {
+        Paged { items: self.items.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+    }
+}
+
+/// One caller's walk through one list.
+pub(crate) struct Pager<'a> {
+    secret: &'a str,
+    account: &'a str,
+    list: &'a str,
+    pub limit: usize,
+    /// Where the last page stopped.
+    pub position: Option<String>,
+}
+
+impl Pager<'_> {
+    fn seal(&self, position: &str) -> String {
+        printable(&keyed_digest(self.secret, &["cursor", CURSOR_FORMAT, self.account, self.list, position]))
+    }
+
+    fn open(&self, cursor: &str) -> Option<String> {
+        let (position, seal) = cursor.strip_prefix(CURSOR_FORMAT)?.split_once('.')?;
+        let position = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(position).ok()?).ok()?;
+        same(seal, &self.seal(&position)).then_some(position)
+    }
+
+    pub fn page<T>(&self, items: Vec<T>, next: Option<String>) -> Paged<T> {
+        let cursor =
+            |at: String| format!("{CURSOR_FORMAT}{}.{}", BASE64_URL_SAFE_NO_PAD.encode(&at), self.seal(&at));
+        Paged { items, next_cursor: next.map(cursor) }
+    }
+}
+
+impl Service {
+    pub(crate) async fn pager<'a>(
+        &'a self,
+        caller: &'a Caller,
+        list: &'a str,
+        request: &PageRequest,
+    ) -> Result<Pager<'a>> {
+        let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(refusal("limit", format!("is a number from 1 to {MAX_LIMIT}")));
+        }
+        let secret = &self.deployment().await?.secret;
+        let mut pager = Pager { secret, account: &caller.account.id.0, list, limit, position: None };
+        if let Some(cursor) = request.cursor.as_deref().filter(|cursor| !cursor.is_empty()) {
+            let detail = "This cursor was not issued to this account for this list.";
+            let position = pager.open(cursor).ok_or_else(|| Error::new(ErrorCode::InvalidCursor, detail))?;
+            pager.position = Some(position);
+        }
+        Ok(pager)
+    }
+
+    /// A page of an index group, highest order first.
+    pub(crate) async fn page_of_group<T: Kind>(
+        &self,
+        caller: &Caller,
+        group: &str,
+        request: &PageRequest,
+    ) -> Result<Paged<T>> {
+        let pager = self.pager(caller, group, request).await?;
+        let page = self.store.listed(group, pager.position.as_deref(), pager.limit).await?;
+        let items = page.records.iter().map(Record::read).collect::<Result<_, _>>()?;
+        Ok(pager.page(items, page.next))
+    }
+
+    /// A page of the records in a partition whose sort keys begin with `prefix`, highest first.
+    pub(crate) async fn page_of_partition<T: Kind>(
+        &self,
+        caller: &Caller,
+        (partition, prefix): (&str, &str),
+        request: &PageRequest,
+    ) -> Result<Paged<T>> {
+        let pager = self.pager(caller, partition, request).await?;
+        // The position is the first sort key not yet given out.
+        let highest = pager.position.clone().unwrap_or_else(|| format!("{prefix}~"));
+        let records =
+            self.store.range(Range::between(partition, prefix, highest).last(pager.limit + 1)).await?;
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        for record in records {
+            bytes += record.body.len();
+            if items.len() == pager.limit || bytes > MAX_PAGE_BYTES {
+                return Ok(pager.page(items, Some(record.key.sort)));
+            }
+            items.push(record.read()?);
+        }
+        Ok(pager.page(items, None))
+    }
+}

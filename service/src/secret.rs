@@ -1,0 +1,94 @@
+//! Secrets and digests.
+
+use std::any::TypeId;
+use std::fmt;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use hmac::{Hmac, KeyInit, Mac};
+use rand::distr::{Alphanumeric, SampleString};
+use serde::{Deserialize, Serializer};
+use sha2::{Digest, Sha256};
+
+/// Text that must not reach a log: it has no `Display`, and its `Debug` hides it.
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    /// 238 random bits behind a prefix that says what they open.
+    pub fn generate(prefix: &str) -> Self {
+        Self(format!("{prefix}_{}", random_text(40)))
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
+    /// What is stored in the secret's place. A fast hash is enough for a long random secret.
+    pub fn digest(&self) -> String {
+        digest(&[&self.0])
+    }
+}
+
+impl<T: Into<String>> From<T> for Secret {
+    fn from(text: T) -> Self {
+        Self(text.into())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Secret(..)")
+    }
+}
+
+/// Keeps a secret out of a serialised request, which is hashed quickly to recognise a repeat.
+/// `skip_serializing` would also hide its field from the OpenAPI document.
+pub(crate) fn is_absent_or_secret<T: 'static>(field: &Option<T>) -> bool {
+    field.is_none() || TypeId::of::<T>() == TypeId::of::<Secret>()
+}
+
+pub(crate) fn refuse_to_serialize<T, S: Serializer>(_: &T, _: S) -> Result<S::Ok, S::Error> {
+    Err(serde::ser::Error::custom("a secret is never serialised"))
+}
+
+/// Base62, from a secure generator.
+pub fn random_text(length: usize) -> String {
+    Alphanumeric.sample_string(&mut rand::rng(), length)
+}
+
+/// An id that sorts by age.
+pub fn dated_id(now: jiff::Timestamp) -> String {
+    format!("{:011x}{}", now.as_millisecond(), random_text(5))
+}
+
+/// Each part goes in with its length, so that no two lists share a digest.
+fn feed(parts: &[&str], mut update: impl FnMut(&[u8])) {
+    for part in parts {
+        update(&(part.len() as u64).to_be_bytes());
+        update(part.as_bytes());
+    }
+}
+
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = Sha256::new();
+    feed(parts, |bytes| hasher.update(bytes));
+    printable(&hasher.finalize().into())
+}
+
+pub fn keyed_digest(key: &str, parts: &[&str]) -> [u8; 32] {
+    #[expect(clippy::expect_used, reason = "HMAC takes a key of any length")]
+    let mut mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("any key length");
+    feed(parts, |bytes| mac.update(bytes));
+    mac.finalize().into_bytes().into()
+}
+
+/// The first 144 bits, safe in a URL or a key.
+pub fn printable(digest: &[u8; 32]) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(&digest[..18])
+}
+
+pub fn same(left: &str, right: &str) -> bool {
+    subtle::ConstantTimeEq::ct_eq(left.as_bytes(), right.as_bytes()).into()
+}

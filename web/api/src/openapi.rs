@@ -1,0 +1,42 @@
+//! The OpenAPI document, generated from the routes.
+
+use axum::Json;
+use shortstop_service::schemas::ErrorCodeSchema;
+use shortstop_web::{PROBLEM_MEDIA_TYPE, Problem};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
+use utoipa::{PartialSchema, ToSchema};
+
+pub fn openapi() -> OpenApi {
+    let mut document = crate::all_routes().into_openapi();
+    document.info = InfoBuilder::new().title("Shortstop").version(env!("CARGO_PKG_VERSION")).build();
+    document.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    components.schemas.insert(Problem::name().into(), Problem::schema());
+    components.schemas.insert(ErrorCodeSchema::name().into(), ErrorCodeSchema::schema());
+
+    let problem = |description| {
+        let content = Content::new(Some(Ref::from_schema_name(Problem::name())));
+        ResponseBuilder::new().description(description).content(PROBLEM_MEDIA_TYPE, content).build().into()
+    };
+    for path in document.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete]
+            .into_iter()
+            .flatten()
+        {
+            let responses = &mut operation.responses.responses;
+            responses.insert("4XX".into(), problem("Refused; `code` and `detail` say why"));
+            responses
+                .insert("503".into(), problem("The store is unreachable, or the deployment is not set up"));
+        }
+    }
+    document
+}
+
+/// Read this document
+#[utoipa::path(get, path = "/api/openapi.json", tag = "service", security(()),
+    responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
+pub async fn document() -> Json<OpenApi> {
+    Json(openapi())
+}

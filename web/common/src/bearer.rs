@@ -1,0 +1,28 @@
+//! The API key in a request.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use http::header::{AUTHORIZATION, HOST};
+use http::request::Parts;
+use shortstop_redirect::header_text;
+use shortstop_service::Service;
+use shortstop_service::accounts::Caller;
+use shortstop_service::secret::Secret;
+
+use crate::problem::Problem;
+
+/// The caller behind a valid API key.
+pub struct Authenticated(pub Caller);
+
+impl FromRequestParts<Arc<Service>> for Authenticated {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, service: &Arc<Service>) -> Result<Self, Problem> {
+        let credentials = header_text(request, &AUTHORIZATION).trim().split_once(' ');
+        let key = credentials
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, key)| Secret::from(key.trim()));
+        Ok(Self(service.authenticate(key.as_ref()).await?.reaching(header_text(request, &HOST))))
+    }
+}

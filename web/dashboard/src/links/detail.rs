@@ -1,0 +1,122 @@
+//! A link's page: its statistics, its QR code, and what can be done with it.
+
+use askama::Template;
+use axum::response::IntoResponse;
+use http::header::CONTENT_TYPE;
+use shortstop_service::clicks::Count;
+use shortstop_service::links::{LinkPatch, LinkView, TakedownRequest};
+use shortstop_shared::error::Fault;
+use shortstop_shared::link::Status;
+use shortstop_web::qr::{self, Format};
+
+use super::history::{self, Event};
+use super::{LinkAddress, expiry};
+use crate::answer::{Answer, unknown_action};
+use crate::chart::{Chart, stats_request};
+use crate::form::Form;
+use crate::session::{Posted, Session};
+
+const RECENT_EVENTS: usize = 4;
+/// Enough for print, at 300 dots an inch and 3 inches wide.
+const QR_PIXELS: u32 = 1024;
+
+#[derive(Template)]
+#[template(path = "links/detail.html")]
+struct DetailPage<'a> {
+    session: &'a Session,
+    form: &'a Form,
+    at: &'a LinkAddress,
+    link: LinkView,
+    is_own: bool,
+    chart: Chart<'a>,
+    clicks: u64,
+    breakdowns: [(&'static str, Vec<Count>); 6],
+    events: Vec<Event>,
+    has_more_events: bool,
+}
+
+/// For a link that ended so long ago that only its code is kept.
+#[derive(Template)]
+#[template(path = "links/removed.html")]
+struct RemovedPage<'a> {
+    session: &'a Session,
+    form: &'a Form,
+    at: &'a LinkAddress,
+    expiries: Vec<(&'static str, String)>,
+}
+
+/// A deployment that cannot locate visitors would show all their clicks as "unknown".
+fn says_something(counts: &[Count]) -> bool {
+    counts.iter().any(|count| count.name != "unknown")
+}
+
+async fn render(session: &Session, form: &Form, at: &LinkAddress) -> Answer {
+    let Session { service, caller, .. } = session;
+    let link = match service.show_link(caller, at.name()).await {
+        Err(error) if error.fault == Fault::Gone => {
+            let expiries = expiry::choices(Some(service.settings.default_expiry));
+            return form.on_page(&RemovedPage { session, form, at, expiries });
+        }
+        found => found?,
+    };
+    let stats = service.link_stats(caller, at.name(), &stats_request(session)).await?;
+    let events = history::events(session, at, RECENT_EVENTS).await?;
+    form.on_page(&DetailPage {
+        session,
+        form,
+        at,
+        is_own: link.owner == caller.account.id.0,
+        link,
+        chart: Chart::new(session, &stats.summary),
+        clicks: stats.summary.clicks,
+        breakdowns: [
+            ("Referrers", stats.referrers),
+            ("Countries", stats.countries),
+            ("Cities", stats.cities),
+            ("Devices", stats.devices),
+            ("Browsers", stats.browsers),
+            ("Systems", stats.operating_systems),
+        ],
+        has_more_events: events.next_cursor.is_some(),
+        events: events.items,
+    })
+}
+
+pub async fn show(at: LinkAddress, session: Session) -> Answer {
+    render(&session, &Form::default(), &at).await
+}
+
+pub async fn act(at: LinkAddress, Posted(session, form): Posted) -> Answer {
+    let (Session { service, caller, .. }, name) = (&session, at.name());
+    let edit = async |patch| service.edit_link(caller, name, patch).await.map(drop);
+    let action = form.get("action");
+    let outcome = match action {
+        "pause" | "resume" => {
+            edit(LinkPatch { paused: Some(Some(action == "pause")), ..LinkPatch::default() }).await
+        }
+        "restore" => match expiry::stated(&form, None, service.now()) {
+            Ok((expires_at, expires_in)) => {
+                let (url, deleted) = (form.optional("url"), Some(Some(false)));
+                edit(LinkPatch { url, expires_at, expires_in, deleted, ..LinkPatch::default() }).await
+            }
+            Err(error) => Err(error),
+        },
+        "delete" => service.delete_link(caller, name).await,
+        "take-down" => {
+            service.take_down(caller, name, &TakedownRequest { reason: form.optional("reason") }).await
+        }
+        "lift" => service.lift_takedown(caller, name).await,
+        _ => return Err(unknown_action()),
+    };
+    match outcome {
+        Ok(()) => session.done(action),
+        Err(error) => render(&session, &form.refused(error), &at).await,
+    }
+}
+
+pub async fn qr(at: LinkAddress, session: Session) -> Answer {
+    let format = if session.query.get("format") == "png" { Format::Png } else { Format::Svg };
+    let short_url = session.service.short_url(&session.caller, at.name()).await?;
+    Ok(([(CONTENT_TYPE, format.media_type())], qr::draw(&short_url, format, Some(QR_PIXELS))?)
+        .into_response())
+}

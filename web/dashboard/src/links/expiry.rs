@@ -1,0 +1,77 @@
+//! The fields that say when a link starts and ends.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use shortstop_service::expiry::{DateMeans, Duration, parse_duration, parse_time};
+use shortstop_service::settings::Period;
+use shortstop_shared::Result;
+use shortstop_shared::clock::after;
+use shortstop_shared::error::quoted;
+
+use crate::form::{Form, mistake};
+use crate::session::Session;
+use crate::wording;
+
+const CHOICES: [(&str, &str); 7] = [
+    ("1h", "In 1 hour"),
+    ("1d", "In 1 day"),
+    ("7d", "In 7 days"),
+    ("30d", "In 30 days"),
+    ("365d", "In 1 year"),
+    ("date", "On a date…"),
+    ("never", "Never"),
+];
+
+/// The values and labels of the "Expires" menu. A new link's begins with the deployment's default.
+pub fn choices(default: Option<Period>) -> Vec<(&'static str, String)> {
+    let label = |Period(length)| {
+        length.map_or("Never".into(), |length| format!("In {}", wording::exact_length(length)))
+    };
+    let default = default.map(label);
+    let others = CHOICES.iter().filter(|(_, label)| Some(*label) != default.as_deref());
+    let others = others.map(|(value, label)| (*value, (*label).to_owned()));
+    default.clone().map(|label| ("", label)).into_iter().chain(others).collect()
+}
+
+/// A time as a `datetime-local` field holds it.
+pub fn local(session: &Session, time: Option<Timestamp>) -> Option<String> {
+    time.map(|time| session.format(&time, "%Y-%m-%dT%H:%M"))
+}
+
+/// Reads a `datetime-local` field in the zone that its page was drawn in, and gives RFC 3339.
+pub fn time(form: &Form, name: &'static str) -> Result<Option<String>> {
+    let Some(text) = form.optional(name) else { return Ok(None) };
+    let zone = TimeZone::get(form.get("zone")).map_err(|_| mistake(name, "The time zone is unknown."))?;
+    let time = text.parse::<DateTime>().and_then(|time| zone.to_timestamp(time));
+    let unreadable =
+        |_| mistake(name, format!("{} is not a date and time, such as 2030-01-31 18:00.", quoted(&text)));
+    Ok(Some(time.map_err(unreadable)?.to_string()))
+}
+
+/// The menu and its date as one value. The date counts only while the menu asks for it.
+pub fn typed(form: &Form) -> String {
+    match form.get("expires") {
+        "date" => format!("date {}", form.get("expires_at")),
+        other => other.to_owned(),
+    }
+}
+
+/// A request's `expires_at` and `expires_in`.
+pub type Stated = (Option<Option<String>>, Option<Option<Duration>>);
+
+/// Every length counts from `start` if that is still to come, as the default does.
+pub fn stated(form: &Form, start: Option<&str>, now: Timestamp) -> Result<Stated> {
+    // An unreadable start is refused where the link is checked.
+    let start = start.and_then(|start| parse_time(start, DateMeans::Start, &TimeZone::UTC).ok());
+    Ok(match (form.get("expires"), start.filter(|start| *start > now)) {
+        ("", _) => (None, None),
+        ("never", _) => (Some(None), None),
+        ("date", _) => {
+            let missing = || mistake("expires_at", "Choose the date and time when the link ends.");
+            (Some(Some(time(form, "expires_at")?.ok_or_else(missing)?)), None)
+        }
+        (length, Some(start)) => (Some(Some(after(start, parse_duration(length)?).to_string())), None),
+        (length, None) => (None, Some(Some(Duration::Text(length.to_owned())))),
+    })
+}

@@ -1,0 +1,56 @@
+//! Making, finding and changing links.
+
+pub mod detail;
+pub mod edit;
+pub mod expiry;
+pub mod history;
+pub mod list;
+mod options;
+mod rules;
+mod utm;
+
+use axum::extract::{FromRequestParts, Path};
+use http::request::Parts;
+use shortstop_service::links::LinkName;
+use shortstop_shared::code::Code;
+
+use crate::answer::{Answer, Failure, address, no_page};
+use crate::form::Form;
+
+/// A link as the dashboard's addresses name it: `/app/links/{code}?domain=`.
+pub struct LinkAddress {
+    code: String,
+    domain: Option<String>,
+}
+
+impl LinkAddress {
+    pub fn new(code: &str, domain: &Option<String>) -> Self {
+        Self { code: code.to_owned(), domain: domain.clone() }
+    }
+
+    pub fn name(&self) -> LinkName<'_> {
+        LinkName { code: &self.code, domain: self.domain.as_deref() }
+    }
+
+    /// `part` is empty for the link's own page, or like `/edit`.
+    pub fn page(&self, part: &str) -> String {
+        self.page_with(part, "", "")
+    }
+
+    pub fn page_with(&self, part: &str, name: &str, value: &str) -> String {
+        let code = Code::imported(&self.code).map(|code| code.encoded().to_string()).unwrap_or_default();
+        let domain = self.domain.as_deref().unwrap_or_default();
+        address(&format!("/app/links/{code}{part}"), [("domain", domain), (name, value)])
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for LinkAddress {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Answer<Self> {
+        let Ok(Path(code)) = Path::from_request_parts(request, state).await else {
+            return Err(no_page().await);
+        };
+        Ok(Self { code, domain: Form::of_query(request).optional("domain") })
+    }
+}

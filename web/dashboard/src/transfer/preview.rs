@@ -1,0 +1,117 @@
+//! What an import would do, or the question that the file leaves open. Nothing is written.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use shortstop_link_files::{FileError, Outline, Question, Reader, Setting};
+use shortstop_service::domains;
+use shortstop_service::expiry::Duration;
+use shortstop_service::links::{ImportRow, LinkRequest};
+use shortstop_shared::Error;
+use shortstop_shared::directory::Directory;
+use shortstop_shared::link::Status;
+
+use super::upload::{Upload, lacks_expiry, unreadable};
+use crate::answer::{Answer, page};
+use crate::form::Form;
+use crate::links::expiry;
+
+const SHOWN: usize = 8;
+
+struct Survey {
+    outline: Outline,
+    links: u64,
+    without_expiry: u64,
+    paused: u64,
+    /// The first hosts that are not registered here.
+    strange_hosts: BTreeSet<String>,
+    /// The first links, each with its line.
+    sample: Vec<(u64, ImportRow)>,
+    faults: u64,
+    first_faults: Vec<(u64, String)>,
+}
+
+#[derive(Template)]
+#[template(path = "transfer/preview.html")]
+struct Preview<'a> {
+    answers: &'a Form,
+    ignored: Vec<String>,
+    expiries: Vec<(&'static str, String)>,
+    outcome: Result<Survey, Question>,
+}
+
+impl Preview<'_> {
+    /// Whether the preview has a menu for this setting. Earlier answers to the others are carried along hidden.
+    fn offers(&self, setting: &Setting) -> bool {
+        match &self.outcome {
+            Ok(_) => COLUMN_SETTINGS.contains(setting),
+            Err(question) => question.setting == *setting,
+        }
+    }
+}
+
+const COLUMN_SETTINGS: [Setting; 2] = [Setting::UrlColumn, Setting::AliasColumn];
+
+fn expiry_of(link: &LinkRequest) -> String {
+    match (&link.expires_at, &link.expires_in) {
+        (Some(Some(time)), _) => time.split('T').next().unwrap_or_default().into(),
+        (_, Some(Some(Duration::Text(length)))) => format!("In {length}"),
+        (_, Some(Some(Duration::Seconds(seconds)))) => format!("In {seconds} s"),
+        _ if lacks_expiry(link) => "As chosen below".into(),
+        _ => "Never".into(),
+    }
+}
+
+fn survey(reader: Reader<'_>, directory: &Directory) -> Result<Survey, FileError> {
+    let outline = reader.outline().clone();
+    let mut survey = Survey {
+        outline,
+        links: 0,
+        without_expiry: 0,
+        paused: 0,
+        strange_hosts: BTreeSet::new(),
+        sample: Vec::new(),
+        faults: 0,
+        first_faults: Vec::new(),
+    };
+    for row in reader {
+        let row = row?;
+        for link in row.links {
+            match link {
+                Ok(link) => {
+                    survey.links += 1;
+                    survey.without_expiry += u64::from(lacks_expiry(&link.link));
+                    survey.paused += u64::from(link.past.status == Some(Status::Paused));
+                    if let Some(host) = &link.link.domain
+                        && survey.strange_hosts.len() < SHOWN
+                        && domains::named(directory, host).is_none()
+                    {
+                        survey.strange_hosts.insert(host.clone());
+                    }
+                    survey.sample.extend((survey.sample.len() < SHOWN).then_some((row.line, link)));
+                }
+                Err(why) => {
+                    survey.faults += 1;
+                    survey
+                        .first_faults
+                        .extend((survey.first_faults.len() < SHOWN).then_some((row.line, why)));
+                }
+            }
+        }
+    }
+    Ok(survey)
+}
+
+pub async fn show(upload: Upload) -> Answer {
+    let service = &upload.session.service;
+    // As the import does, since the user may have just added a host.
+    let directory = service.visits.directory.reload(service.now()).await.map_err(Error::from)?.directory;
+    let outcome = match upload.read(move |reader| survey(reader, &directory)).await? {
+        Ok(survey) => Ok(survey),
+        Err(FileError::Ambiguous(question)) => Err(question),
+        Err(error) => return Err(unreadable(error).into()),
+    };
+    let mut expiries = expiry::choices(Some(service.settings.default_expiry));
+    expiries.retain(|(value, _)| *value != "date");
+    page(&Preview { answers: &upload.session.query, ignored: upload.ignored_columns(), expiries, outcome })
+}

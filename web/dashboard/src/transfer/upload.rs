@@ -1,0 +1,99 @@
+//! An uploaded file of links, with the user's answers about it.
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use http::HeaderName;
+use shortstop_link_files::{FileError, Options, Reader, Setting};
+use shortstop_redirect::header_text;
+use shortstop_service::Service;
+use shortstop_service::links::LinkRequest;
+use shortstop_shared::Error;
+use shortstop_shared::error::ErrorCode;
+use shortstop_web::read_body;
+
+use crate::answer::{Answer, Failure};
+use crate::session::Session;
+use crate::wording::number;
+
+/// In base64 this fits Lambda's 6 MB.
+pub const MAX_FILE_BYTES: usize = 4 << 20;
+/// A small workbook can unpack to far more than a function has memory for.
+const MAX_UNPACKED_BYTES: usize = 64 << 20;
+/// Each step reads the file again, so the number of steps is kept small.
+const MAX_ROWS: u64 = 50_000;
+const FORM_TOKEN: HeaderName = HeaderName::from_static("x-form-token");
+
+pub fn limits() -> String {
+    format!("up to {} MB and {} rows", MAX_FILE_BYTES >> 20, number(&MAX_ROWS))
+}
+
+pub fn too_large() -> String {
+    let instead = "Import this one on the command line, which has no limit: shortstop import FILE";
+    format!("The dashboard takes files of {}. {instead}", limits())
+}
+
+/// Whether the deployment's default expiry would apply to it.
+pub fn lacks_expiry(link: &LinkRequest) -> bool {
+    link.alias.is_none() && link.expires_at.is_none() && link.expires_in.is_none()
+}
+
+/// The body is the file. Its name and the answers are in the query.
+pub struct Upload {
+    pub session: Session,
+    file: Bytes,
+}
+
+impl FromRequest<Arc<Service>> for Upload {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, service: &Arc<Service>) -> Answer<Self> {
+        let (mut request, body) = request.into_parts();
+        let session = Session::from_request_parts(&mut request, service).await?;
+        session.check_form_token(header_text(&request, &FORM_TOKEN))?;
+        let file = read_body(body, MAX_FILE_BYTES).await.map_err(|mut problem| {
+            if problem.code == ErrorCode::TooLarge {
+                problem.detail = too_large();
+            }
+            problem
+        })?;
+        Ok(Self { session, file })
+    }
+}
+
+impl Upload {
+    pub fn ignored_columns(&self) -> Vec<String> {
+        let ignored = self.session.query.fields().filter(|(name, _)| *name == "ignore");
+        ignored.map(|(_, column)| column.to_owned()).collect()
+    }
+
+    /// Runs `work` on the file's rows, away from the threads that answer visitors.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Reader<'static>) -> Result<T, FileError> + Send + 'static,
+    ) -> Answer<Result<T, FileError>> {
+        let query = &self.session.query;
+        let mut options = Options::for_job(query.get("name"));
+        options.max_loaded_bytes = MAX_UNPACKED_BYTES;
+        options.ignored_columns = self.ignored_columns();
+        for setting in Setting::ALL {
+            if let Err(question) = options.set(setting, query.untrimmed(setting.name())) {
+                return Ok(Err(question.into()));
+            }
+        }
+        let file = Cursor::new(self.file.clone());
+        let reading = tokio::task::spawn_blocking(move || match Reader::open(file, &options) {
+            Ok(reader) if reader.outline().rows > MAX_ROWS => {
+                Err(Error::new(ErrorCode::TooLarge, too_large()))
+            }
+            opened => Ok(opened.and_then(work)),
+        });
+        Ok(reading.await.map_err(Error::internal)??)
+    }
+}
+
+pub fn unreadable(error: FileError) -> Error {
+    Error::new(ErrorCode::UnreadableFile, error.to_string())
+}

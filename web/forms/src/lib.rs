@@ -1,0 +1,86 @@
+//! The forms that visitors post: a password, the button of a limited link, and a report.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::middleware::from_fn;
+use axum::response::Response;
+use axum::routing::post;
+use http::StatusCode;
+use http::header::RETRY_AFTER;
+use shortstop_redirect::page::Page;
+use shortstop_redirect::{Redirector, SharedCaching, Viewer, onward};
+use shortstop_service::Service;
+use shortstop_shared::link::Link;
+use shortstop_shared::visit::Finding;
+use shortstop_web::{MAX_BODY_BYTES, Problem, log_and_forbid_caching, read_body};
+
+type Html = Box<shortstop_redirect::Response>;
+
+/// On a response that is a click, for a host that counts its own.
+#[derive(Clone)]
+pub struct Clicked(pub Arc<Link>);
+
+pub fn router(service: Arc<Service>) -> Router {
+    Router::new()
+        .route("/{*path}", post(submit))
+        .route_layer(from_fn(log_and_forbid_caching))
+        .with_state(service)
+}
+
+async fn submit(State(service): State<Arc<Service>>, request: Request) -> Response {
+    let (Ok(response) | Err(response)) = answer(&service, request).await;
+    response.map(axum::body::Body::from)
+}
+
+async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
+    let (request, body) = request.into_parts();
+    let viewer = request.extensions.get::<Viewer>().cloned().unwrap_or_default();
+    let form = read_body(body, MAX_BODY_BYTES)
+        .await
+        .map_err(Problem::from)
+        .map_err(|problem| refusal(Page::Refused(&problem.detail), &problem))?;
+    let field = |name| form_urlencoded::parse(&form).find(|(key, _)| key == name).unwrap_or_default().1;
+    let reached = Redirector::new(service.visits.clone(), SharedCaching::Forbidden)
+        .reach(&request, service.now())
+        .await;
+    // Anything but a page here would be a 307, which has the browser post the form to another site.
+    let reached = reached.map_err(|response| {
+        if response.status().is_redirection() { Box::new(Page::NotFound.response()) } else { response }
+    })?;
+    let link = reached.link;
+
+    if reached.is_preview {
+        let reported = service.report(&link, &field("note"), &viewer.network()).await;
+        reported
+            .map_err(Problem::from)
+            .map_err(|problem| refusal(Page::Refused(&problem.detail), &problem))?;
+        return Ok(Box::new(Page::Reported.response()));
+    }
+    let passage = service
+        .pass_gate(link.clone(), &field("password").into(), &viewer.network())
+        .await
+        .map_err(Problem::from);
+    let finding = passage
+        .map_err(|problem| refusal(Page::Gate { link: &link, problem: Some(&problem.detail) }, &problem))?;
+    Ok(Box::new(match finding {
+        Finding::Active { link, .. } => {
+            let mut response = onward(StatusCode::SEE_OTHER, &link, &request, &viewer);
+            response.extensions_mut().insert(Clicked(link));
+            response
+        }
+        Finding::Gone(status) => Page::Gone(status).response(),
+        Finding::NeverIssued | Finding::Dormant => Page::NotFound.response(),
+    }))
+}
+
+/// The page, with the problem's status.
+fn refusal(page: Page<'_>, problem: &Problem) -> Html {
+    let mut response = page.response();
+    *response.status_mut() = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::BAD_REQUEST);
+    if let Some(seconds) = problem.retry_after {
+        response.headers_mut().insert(RETRY_AFTER, seconds.into());
+    }
+    Box::new(response)
+}
