@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use shortstop_service::deployment::{AdminAccess, parse_base_url};
-use shortstop_service::migration::migrate;
+use shortstop_service::Service;
+use shortstop_service::deployment::{AdminAccess, migrate, parse_base_url};
 use shortstop_service::secret::Secret;
 use shortstop_service::settings::Settings;
 use shortstop_sqlite::SqliteStore;
@@ -58,6 +58,11 @@ pub enum Command {
         folder: DataFolder,
         file: PathBuf,
     },
+    /// Rewrite the records that an older release stored. First stop every instance of that release
+    Upgrade {
+        #[command(flatten)]
+        store: StoreOptions,
+    },
     /// Copy every record from one store into an empty other; run it again to resume
     Migrate {
         /// data:DIR or table:NAME. Stop everything that writes to it first
@@ -79,6 +84,17 @@ pub fn print_access(access: &AdminAccess) {
     );
 }
 
+fn show_count(progress: &ProgressBar, records: u64) {
+    progress.set_message(format!("{records} records"));
+    progress.tick();
+}
+
+/// For a store whose server may never have been given a base URL.
+async fn existing_service(store: &StoreOptions) -> Result<Service> {
+    let opened = store.location().require_existing()?.open().await?;
+    Ok(opened.service(Settings::default(), 0, Some(format!("http://{DEFAULT_ADDRESS}"))))
+}
+
 impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
@@ -91,10 +107,7 @@ impl Command {
                 println!("Short links begin with {base_url}");
             }
             Self::ResetAdmin { store } => {
-                let opened = store.location().require_existing()?.open().await?;
-                let service =
-                    opened.service(Settings::default(), 0, Some(format!("http://{DEFAULT_ADDRESS}")));
-                print_access(&service.reset_admin().await?);
+                print_access(&existing_service(&store).await?.reset_admin().await?);
                 println!("The old key stops working within 60 seconds.");
             }
             Self::Backup { folder, file } => {
@@ -108,13 +121,18 @@ impl Command {
                     .with_context(|| format!("cannot restore {}", file.display()))?;
                 println!("Restored into {}", folder.data.display());
             }
+            Self::Upgrade { store } => {
+                shortstop_log::start(tracing::Level::WARN)?;
+                let service = existing_service(&store).await?;
+                let progress = ProgressBar::new_spinner();
+                let examined = service.upgrade_records(|count| show_count(&progress, count)).await?;
+                progress.finish_and_clear();
+                println!("Done. Records examined: {examined}");
+            }
             Self::Migrate { from, to } => {
                 let (source, target) = (from.require_existing()?.open().await?, to.open().await?);
                 let progress = ProgressBar::new_spinner();
-                let show = |copied| {
-                    progress.set_message(format!("{copied} records"));
-                    progress.tick();
-                };
+                let show = |count| show_count(&progress, count);
                 let copied = migrate(&*source.store, &from.to_string(), &*target.store, show).await?;
                 progress.finish_and_clear();
                 println!("Copied {copied} records to {to}");

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use crate::Service;
 use crate::accounts::{Caller, Permission};
-use crate::contention::Retries;
+use crate::contention::transact;
 use crate::destination::{Destination, parse_host};
 use crate::field::{given, refusal};
 
@@ -264,8 +264,7 @@ impl Service {
         also: &[Write],
         change: impl Fn(&mut Directory) -> Result<T>,
     ) -> Result<T> {
-        let mut retries = Retries::new();
-        loop {
+        let plan = || async {
             let stored = self.store.get::<Directory>(Directory::key()).await?;
             let before = stored.as_ref().map(|stored| stored.value.clone()).unwrap_or_default();
             let mut directory = before.clone();
@@ -276,12 +275,12 @@ impl Service {
                     format!("All domains' settings together are limited to {MAX_DIRECTORY_BYTES} bytes.");
                 return Err(Error::new(ErrorCode::TooLarge, detail));
             }
+            let is_unchanged = directory == before && also.is_empty();
             let writes = [also, &[Write::Put(record, Expect::as_read(&stored))]].concat();
-            if (directory == before && also.is_empty()) || self.store.try_commit(writes).await? {
-                self.fresh_directory().await?;
-                return Ok(outcome);
-            }
-            retries.wait().await?;
-        }
+            Ok((if is_unchanged { Vec::new() } else { writes }, outcome))
+        };
+        let outcome = transact(&*self.store, plan).await?;
+        self.fresh_directory().await?;
+        Ok(outcome)
     }
 }

@@ -7,11 +7,12 @@ use shortstop_shared::store::Store;
 use shortstop_shared::visit::Visits;
 use tokio::sync::Notify;
 
-use crate::abuse::{Allowances, Reputation, Screen};
-use crate::accounts::KnownKeys;
+use crate::abuse::{Allowances, Reputation};
+use crate::accounts::Caller;
 use crate::contention::KeyLocks;
 use crate::deployment::Deployment;
-use crate::generation::CodeStrategy;
+use crate::links::generation::CodeStrategy;
+use crate::recent::Recent;
 use crate::settings::Settings;
 
 pub struct Service {
@@ -22,9 +23,11 @@ pub struct Service {
     pub job_added: Notify,
     pub(crate) codes: Box<dyn CodeStrategy>,
     pub(crate) deployment: OnceLock<Deployment>,
-    pub(crate) known_keys: KnownKeys,
+    /// By the key's digest.
+    pub(crate) known_keys: Recent<String, Caller>,
     pub(crate) allowances: Allowances,
-    pub(crate) screen: Screen,
+    pub(crate) reputation: Option<Box<dyn Reputation>>,
+    pub(crate) blocklist_probes: Recent<String, bool>,
     pub(crate) link_locks: KeyLocks,
     pub(crate) attempt_locks: KeyLocks,
 }
@@ -39,9 +42,10 @@ impl Service {
             settings,
             job_added: Notify::new(),
             deployment: OnceLock::new(),
-            known_keys: KnownKeys::new(10_000),
+            known_keys: Recent::new(10_000),
             allowances: Allowances::default(),
-            screen: Screen::default(),
+            reputation: None,
+            blocklist_probes: Recent::new(20_000),
             link_locks: KeyLocks::default(),
             attempt_locks: KeyLocks::default(),
         }
@@ -53,9 +57,8 @@ impl Service {
     }
 
     #[must_use]
-    pub fn with_reputation(mut self, reputation: Option<Box<dyn Reputation>>) -> Self {
-        self.screen.reputation = reputation;
-        self
+    pub fn with_reputation(self, reputation: Option<Box<dyn Reputation>>) -> Self {
+        Self { reputation, ..self }
     }
 
     pub fn now(&self) -> Timestamp {

@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use shortstop_shared::clock::days;
 
 use crate::expiry::parse_duration;
-use crate::generation::{CodeLength, StrategyName};
+use crate::links::generation::{CodeLength, StrategyName};
 
 #[derive(Clone, Debug)]
 pub struct Settings {

@@ -113,6 +113,30 @@ pub struct Link {
 
 impl Kind for Link {
     const KIND: &'static str = "link";
+
+    /// An older program must refuse a link that uses a field which it does not know, and read any other.
+    fn version(&self) -> u32 {
+        // Without `..`, so that a new field does not compile until it is given its version here.
+        let Self {
+            key: _,
+            owner: _,
+            url: _,
+            created_at: _,
+            revision: _,
+            expires_at: _,
+            starts_at: _,
+            title: _,
+            tags: _,
+            max_clicks: _,
+            password: _,
+            forward_query: _,
+            rules: _,
+            paused: _,
+            deleted_at: _,
+            takedown: _,
+        } = self;
+        1
+    }
 }
 
 /// The clicks that a limited link has given out.

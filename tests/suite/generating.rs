@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use futures_util::future::join_all;
 use serde_json::json;
 use shortstop_service::Service;
-use shortstop_service::generation::{CodeStrategy, Draw, StrategyName};
+use shortstop_service::links::generation::{CodeStrategy, Draw, StrategyName};
 use shortstop_service::settings::Settings;
 use shortstop_shared::Result;
 use shortstop_tests::deployment::Host;

@@ -5,7 +5,8 @@ use std::io;
 use std::path::Path;
 
 use crate::SqliteStore;
-use crate::database::{APPLICATION_ID, FILE_NAME, create_private, open_reader};
+use crate::database::{FILE_NAME, create_private, open_reader};
+use crate::schema::APPLICATION_ID;
 
 impl SqliteStore {
     /// Writes a snapshot of the database in `folder` to `target`, which is replaced only by a complete copy.

@@ -1,36 +1,16 @@
-//! The database file, its schema and its connections.
+//! The database file and its connections.
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 use shortstop_shared::store::StoreError;
 
-pub const FILE_NAME: &str = "shortstop.db";
-/// "SStp"
-pub const APPLICATION_ID: i32 = 0x5353_7470;
-const SCHEMA_VERSION: i32 = 1;
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::schema;
 
-/// Bodies go in insertion order and only the small keys in random order, so a create dirties few pages.
-const SCHEMA: &str = "
-    CREATE TABLE records (
-        id INTEGER PRIMARY KEY,
-        pk TEXT NOT NULL,
-        sk TEXT NOT NULL,
-        kind TEXT NOT NULL,
-        version INTEGER NOT NULL,
-        stamp INTEGER NOT NULL,
-        ttl INTEGER,
-        list_group TEXT,
-        list_order TEXT,
-        body TEXT NOT NULL
-    ) STRICT;
-    CREATE UNIQUE INDEX by_key ON records (pk, sk);
-    CREATE INDEX by_owner ON records (list_group, list_order) WHERE list_group IS NOT NULL;
-    CREATE INDEX by_ttl ON records (ttl) WHERE ttl IS NOT NULL;
-";
+pub const FILE_NAME: &str = "shortstop.db";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn failure(error: rusqlite::Error) -> StoreError {
     match error.sqlite_error_code() {
@@ -84,7 +64,7 @@ impl Pace {
 
 pub fn open_writer(file: &Path) -> Result<Connection, StoreError> {
     let open = || {
-        let mut connection = Connection::open(file)?;
+        let connection = Connection::open(file)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.execute_batch(
             "PRAGMA journal_mode = WAL;
@@ -94,22 +74,12 @@ pub fn open_writer(file: &Path) -> Result<Connection, StoreError> {
              PRAGMA journal_size_limit = 300000000;",
         )?;
         Pace::Steady.apply(&connection)?;
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut version = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version == 0 {
-            version = SCHEMA_VERSION;
-            transaction.execute_batch(SCHEMA)?;
-            transaction.pragma_update(None, "user_version", version)?;
-            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        }
-        transaction.commit()?;
-        Ok((connection, version))
+        Ok(connection)
     };
-    match open().map_err(failure)? {
-        (connection, SCHEMA_VERSION) => Ok(connection),
-        (_, version) => {
-            Err(StoreError::Unreadable(format!("schema version {version} is from a later release")))
-        }
+    let mut connection = open().map_err(failure)?;
+    match schema::migrate(&mut connection, schema::MIGRATIONS).map_err(failure)? {
+        version if version == schema::MIGRATIONS.len() => Ok(connection),
+        version => Err(StoreError::Unreadable(format!("schema version {version} is from a later release"))),
     }
 }
 

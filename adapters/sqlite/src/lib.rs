@@ -4,6 +4,7 @@ mod backup;
 mod database;
 mod readers;
 mod rows;
+mod schema;
 mod writer;
 
 use std::path::Path;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use http::HeaderName;
 use shortstop_redirect::Front;
 use shortstop_service::deployment::parse_base_url;
-use shortstop_service::generation::{CodeLength, StrategyName};
+use shortstop_service::links::generation::{CodeLength, StrategyName};
 use shortstop_service::settings::{Period, Settings};
 use url::Url;
 

@@ -6,14 +6,13 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use shortstop_shared::clock::Clock;
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::AccountId;
-use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
+use shortstop_shared::store::{Key, Kind, Record, Store};
 use tokio::sync::Mutex;
 
-use crate::Service;
-use crate::accounts::Account;
-use crate::contention::Retries;
+use crate::contention::update;
 
 const HOUR: i64 = 3_600;
 
@@ -37,7 +36,7 @@ impl Default for Allowances {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Leased(u64);
+pub(super) struct Leased(u64);
 
 impl Kind for Leased {
     const KIND: &'static str = "allowance";
@@ -56,22 +55,24 @@ impl Permit {
     }
 }
 
-impl Service {
-    pub(crate) fn hourly_limit(&self, account: &Account) -> Option<u64> {
-        (!account.admin).then(|| account.links_per_hour.unwrap_or(self.settings.links_per_hour))
-    }
-
-    pub(crate) async fn take_permit(&self, account: &Account) -> Result<Permit> {
-        let Some(limit) = self.hourly_limit(account) else { return Ok(Permit(None)) };
-        let shared = self.allowances.0.get_or_insert_with(&account.id, || Ok::<_, Error>(Arc::default()))?;
+impl Allowances {
+    pub async fn take_permit(
+        &self,
+        store: &dyn Store,
+        account: &AccountId,
+        limit: Option<u64>,
+        clock: &dyn Clock,
+    ) -> Result<Permit> {
+        let Some(limit) = limit else { return Ok(Permit(None)) };
+        let shared = self.0.get_or_insert_with(account, || Ok::<_, Error>(Arc::default()))?;
         let mut lease = shared.lock().await;
-        let now = self.now().as_second();
+        let now = clock.now().as_second();
         let hour = now / HOUR;
         if lease.hour != hour {
             *lease = Lease { hour, limit, last_size: lease.last_size / 16, ..Lease::default() };
         }
         if lease.limit != limit || (lease.left == 0 && lease.exhausted_at != Some(limit)) {
-            self.renew(&account.id, &mut lease, limit).await?;
+            lease.renew(store, account, limit).await?;
         }
         if lease.left == 0 {
             let retry_after_seconds = (HOUR - now % HOUR).unsigned_abs();
@@ -82,29 +83,23 @@ impl Service {
         drop(lease);
         Ok(Permit(Some((shared, hour))))
     }
+}
 
+impl Lease {
     /// Hands back what is left, which matters when the limit has changed, and leases anew.
-    async fn renew(&self, account: &AccountId, lease: &mut Lease, limit: u64) -> Result<()> {
-        let key = Key::new(format!("allowance#{account}#{}", lease.hour), Leased::KIND);
-        let wanted = (lease.last_size * 2).clamp(1, (limit / 500).max(32));
-        let left = std::mem::take(&mut lease.left);
-        let mut retries = Retries::new();
-        loop {
-            let stored = self.store.get::<Leased>(key.clone()).await?;
-            let used = stored.as_ref().map_or(0, |leased| leased.value.0).saturating_sub(left);
+    async fn renew(&mut self, store: &dyn Store, account: &AccountId, limit: u64) -> Result<()> {
+        let (hour, left) = (self.hour, std::mem::take(&mut self.left));
+        let key = Key::new(format!("allowance#{account}#{hour}"), Leased::KIND);
+        let wanted = (self.last_size * 2).clamp(1, (limit / 500).max(32));
+        let take = |leased: Option<Leased>| {
+            let used = leased.map_or_default(|leased| leased.0).saturating_sub(left);
             let size = wanted.min(limit.saturating_sub(used));
-            let record = Record {
-                ttl: Some((lease.hour + 2) * HOUR),
-                ..Record::of(key.clone(), &Leased(used + size))
-            };
-            if size == left
-                || self.store.try_commit(vec![Write::Put(record, Expect::as_read(&stored))]).await?
-            {
-                let exhausted_at = (size == 0).then_some(limit);
-                *lease = Lease { hour: lease.hour, left: size, last_size: size, exhausted_at, limit };
-                return Ok(());
-            }
-            retries.wait().await?;
-        }
+            let record =
+                Record { ttl: Some((hour + 2) * HOUR), ..Record::of(key.clone(), &Leased(used + size)) };
+            Ok(((size != left).then_some(record), size))
+        };
+        let size = update(store, &key, take).await?;
+        *self = Self { hour, left: size, last_size: size, exhausted_at: (size == 0).then_some(limit), limit };
+        Ok(())
     }
 }

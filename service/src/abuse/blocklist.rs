@@ -13,7 +13,7 @@ use super::pattern::{Pattern, host_of};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::destination::Destination;
-use crate::jobs::{JobView, Task};
+use crate::jobs::{BlocklistSweep, JobView};
 use crate::paging::{PageRequest, Paged};
 use crate::secret::digest;
 
@@ -29,13 +29,19 @@ pub struct BlocklistEntry {
     pub added_at: Timestamp,
 }
 
-impl Kind for BlocklistEntry {
+#[derive(Serialize, Deserialize)]
+pub(super) struct BlockRecord {
+    entry: String,
+    added_at: Timestamp,
+}
+
+impl Kind for BlockRecord {
     const KIND: &'static str = "block";
 }
 
 /// Says that there are entries to look for, which spares most destinations most look-ups.
 #[derive(Serialize, Deserialize)]
-struct Hint;
+pub(super) struct Hint;
 
 impl Kind for Hint {
     const KIND: &'static str = "block-hint";
@@ -80,7 +86,7 @@ fn any_entry_probe() -> Probe {
 }
 
 fn key(probe: Probe) -> Key {
-    Key::new(probe, BlocklistEntry::KIND)
+    Key::new(probe, BlockRecord::KIND)
 }
 
 fn read_lines(request: &BlocklistLines) -> Result<(HashSet<Pattern>, BlocklistChange)> {
@@ -116,15 +122,15 @@ impl Service {
             if let Pattern::Prefix { host, .. } = pattern {
                 hints.insert(probe("prefixes", host));
             }
-            let entry = BlocklistEntry { entry: pattern.to_string(), added_at: self.now() };
+            let entry = BlockRecord { entry: pattern.to_string(), added_at: self.now() };
             let probe = entry_probe(pattern);
             let order = format!("{:015}#{probe}", entry.added_at.as_millisecond());
             records.push(Record::of(key(probe), &entry).listed(ALL_ENTRIES, order));
         }
         records.extend(hints.into_iter().map(|hint| Record::of(key(hint), &Hint)));
         self.store.overwrite(records).await?;
-        self.screen.probes.clear();
-        change.job = Some(self.request_job(Task::BlocklistSweep).await?);
+        self.blocklist_probes.clear();
+        change.job = Some(self.request_job(&BlocklistSweep).await?);
         Ok(change)
     }
 
@@ -139,14 +145,15 @@ impl Service {
         for chunk in removals.chunks(MAX_WRITES) {
             self.store.try_commit(chunk.to_vec()).await?;
         }
-        self.screen.probes.clear();
+        self.blocklist_probes.clear();
         Ok(change)
     }
 
     /// Newest first.
     pub async fn list_blocklist(&self, caller: &Caller, page: &PageRequest) -> Result<Paged<BlocklistEntry>> {
         caller.require(Permission::Oversee)?;
-        self.page_of_group(caller, ALL_ENTRIES, page).await
+        let entries = self.page_of_group(caller, ALL_ENTRIES, page).await?;
+        Ok(entries.map(|BlockRecord { entry, added_at }| BlocklistEntry { entry, added_at }))
     }
 
     /// For each destination, an entry that covers it, if there is one.
@@ -182,7 +189,7 @@ impl Service {
 
     /// Those of `probes` that exist, asking the store only about the ones not seen lately.
     async fn present(&self, probes: Vec<Probe>) -> Result<HashSet<Probe>> {
-        let recent = &self.screen.probes;
+        let recent = &self.blocklist_probes;
         let reading = recent.begin(self.now());
         let mut answers: HashMap<_, _> = probes
             .into_iter()

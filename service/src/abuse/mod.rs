@@ -6,11 +6,22 @@ mod feed;
 mod lookalike;
 mod pattern;
 mod reports;
+mod reputation;
 mod screen;
 mod throttle;
 
 pub(crate) use allowance::Allowances;
 pub use blocklist::{BlocklistChange, BlocklistEntry, BlocklistLines, MAX_BLOCKLIST_LINES, RejectedLine};
 pub use reports::Report;
-pub use screen::Reputation;
-pub(crate) use screen::{RECHECKS, Recheck, Screen, Verdict};
+pub use reputation::Reputation;
+pub(crate) use screen::{RECHECKS, Recheck, Verdict};
+use shortstop_shared::store::AnyKind;
+
+pub(crate) const KINDS: &[AnyKind] = &[
+    AnyKind::of::<allowance::Leased>(),
+    AnyKind::of::<blocklist::BlockRecord>(),
+    AnyKind::of::<blocklist::Hint>(),
+    AnyKind::of::<reports::ReportRecord>(),
+    AnyKind::of::<Recheck>(),
+    AnyKind::of::<throttle::Attempts>(),
+];

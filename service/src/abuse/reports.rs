@@ -34,7 +34,27 @@ pub struct Report {
     pub created_at: Timestamp,
 }
 
-impl Kind for Report {
+#[derive(Serialize, Deserialize)]
+pub(super) struct ReportRecord {
+    id: String,
+    code: String,
+    domain: Option<String>,
+    short_url: String,
+    url: String,
+    owner: String,
+    note: Option<String>,
+    created_at: Timestamp,
+}
+
+impl From<ReportRecord> for Report {
+    fn from(
+        ReportRecord { id, code, domain, short_url, url, owner, note, created_at }: ReportRecord,
+    ) -> Self {
+        Self { id, code, domain, short_url, url, owner, note, created_at }
+    }
+}
+
+impl Kind for ReportRecord {
     const KIND: &'static str = "report";
 }
 
@@ -48,7 +68,7 @@ impl Service {
         self.throttle(&["report by", visitor], BY_ONE_VISITOR).await?.charge().await?;
         self.throttle(&["report of", &link.key.to_string()], OF_ONE_LINK).await?.charge().await?;
         let (now, directory) = (self.now(), self.directory().await?);
-        let report = Report {
+        let report = ReportRecord {
             id: dated_id(now),
             code: link.key.1.to_string(),
             domain: directory.own_host(link.key.0).map(str::to_owned),
@@ -65,12 +85,15 @@ impl Service {
     /// Newest first.
     pub async fn list_reports(&self, caller: &Caller, page: &PageRequest) -> Result<Paged<Report>> {
         caller.require(Permission::Oversee)?;
-        self.page_of_partition(caller, (PARTITION, SORT_PREFIX), page).await
+        Ok(self
+            .page_of_partition::<ReportRecord>(caller, (PARTITION, SORT_PREFIX), page)
+            .await?
+            .map(Into::into))
     }
 
     pub async fn dismiss_report(&self, caller: &Caller, id: &str) -> Result<()> {
         caller.require(Permission::Administer)?;
-        if !is_id(id) || self.store.get::<Report>(key(id)).await?.is_none() {
+        if !is_id(id) || self.store.get::<ReportRecord>(key(id)).await?.is_none() {
             return Err(Error::not_found(format!("There is no report {}.", quoted(id))));
         }
         self.store.try_commit(vec![Write::Delete(key(id), Expect::Anything)]).await?;

@@ -1,6 +1,5 @@
 //! The one check that every destination passes, however it arrives.
 
-use async_trait::async_trait;
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,29 +13,10 @@ use super::lookalike::imitating_label;
 use crate::Service;
 use crate::accounts::Caller;
 use crate::destination::Destination;
-use crate::recent::Recent;
 
 pub(crate) const RECHECKS: &str = "rechecks";
 /// So that URLs that never get an answer do not pile up.
 const RECHECK_DAYS: i64 = 30;
-
-/// An outside service that knows dangerous URLs.
-#[async_trait]
-pub trait Reputation: Send + Sync {
-    /// Answers quickly. An error says why there is no answer, and holds no secret.
-    async fn is_dangerous(&self, url: &str) -> Result<bool, String>;
-}
-
-pub(crate) struct Screen {
-    pub reputation: Option<Box<dyn Reputation>>,
-    pub probes: Recent<String, bool>,
-}
-
-impl Default for Screen {
-    fn default() -> Self {
-        Self { reputation: None, probes: Recent::new(20_000) }
-    }
-}
 
 /// A link that was let through while the reputation service was down.
 #[derive(Serialize, Deserialize)]
@@ -98,7 +78,7 @@ impl Service {
     }
 
     pub(crate) async fn ask_reputation(&self, urls: Vec<&str>) -> Verdict {
-        let Some(reputation) = &self.screen.reputation else { return Verdict::Clean };
+        let Some(reputation) = &self.reputation else { return Verdict::Clean };
         let answers = join_all(urls.into_iter().map(|url| reputation.is_dangerous(url))).await;
         if answers.contains(&Ok(true)) {
             Verdict::Dangerous

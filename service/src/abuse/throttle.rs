@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
+use shortstop_shared::store::{Key, Kind, Record};
 
 use crate::Service;
-use crate::contention::Retries;
+use crate::contention::update;
 use crate::secret::{keyed_digest, printable};
 
 const WINDOW_SECONDS: i64 = 15 * 60;
@@ -13,7 +13,7 @@ const GUESSES_BY_ONE_VISITOR: u32 = 10;
 const GUESSES_BY_ALL: u32 = 200;
 
 #[derive(Serialize, Deserialize)]
-struct Attempts(u32);
+pub(super) struct Attempts(u32);
 
 impl Kind for Attempts {
     const KIND: &'static str = "throttle";
@@ -46,18 +46,11 @@ impl Throttle<'_> {
     }
 
     async fn change(&self, next: impl Fn(u32) -> Option<u32>) -> Result<()> {
-        let store = &self.service.store;
-        let mut retries = Retries::new();
-        loop {
-            let stored = store.get::<Attempts>(self.key.clone()).await?;
-            let count =
-                next(stored.as_ref().map_or(0, |count| count.value.0)).ok_or_else(|| self.refusal())?;
-            let record = Record { ttl: Some(self.ends), ..Record::of(self.key.clone(), &Attempts(count)) };
-            if store.try_commit(vec![Write::Put(record, Expect::as_read(&stored))]).await? {
-                return Ok(());
-            }
-            retries.wait().await?;
-        }
+        let count = |attempts: Option<Attempts>| {
+            let count = next(attempts.map_or_default(|attempts| attempts.0)).ok_or_else(|| self.refusal())?;
+            Ok((Some(Record { ttl: Some(self.ends), ..Record::of(self.key.clone(), &Attempts(count)) }), ()))
+        };
+        update(&*self.service.store, &self.key, count).await
     }
 }
 

@@ -7,7 +7,8 @@ use shortstop_shared::link::AccountId;
 use shortstop_shared::store::Write;
 use utoipa::ToSchema;
 
-use super::{ALL_ACCOUNTS, Account, Caller, CreatedKey, Permission, Scope, email_taken, parse_email};
+use super::account::{ALL_ACCOUNTS, email_taken, parse_email};
+use super::{Account, Caller, CreatedKey, Permission, Scope};
 use crate::Service;
 use crate::field::{given, line};
 use crate::paging::{PageRequest, Paged};
@@ -73,7 +74,7 @@ impl Service {
             email: account.email.clone(),
             admin: account.admin,
             suspended: account.suspended,
-            links_per_hour: self.hourly_limit(account),
+            links_per_hour: account.hourly_limit(&self.settings),
             created_at: account.created_at,
         }
     }

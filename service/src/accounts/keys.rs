@@ -11,13 +11,9 @@ use super::{Account, Caller, Permission, Scope, is_id};
 use crate::Service;
 use crate::field::line;
 use crate::paging::{PageRequest, Paged};
-use crate::recent::Recent;
 use crate::secret::{Secret, dated_id};
 
 const SORT_PREFIX: &str = "key#";
-
-/// Callers by their key's digest.
-pub(crate) type KnownKeys = Recent<String, Caller>;
 
 /// What a key may do, without the key itself.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -31,13 +27,41 @@ pub struct KeyGrant {
     pub revoked_at: Option<Timestamp>,
 }
 
-impl Kind for KeyGrant {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KeyRecord {
+    pub id: String,
+    name: String,
+    scope: ScopeRecord,
+    created_at: Timestamp,
+    revoked_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ScopeRecord {
+    Full,
+    ReadOnly,
+    CreateOnly,
+}
+
+impl From<KeyRecord> for KeyGrant {
+    fn from(KeyRecord { id, name, scope, created_at, revoked_at }: KeyRecord) -> Self {
+        let scope = match scope {
+            ScopeRecord::Full => Scope::Full,
+            ScopeRecord::ReadOnly => Scope::ReadOnly,
+            ScopeRecord::CreateOnly => Scope::CreateOnly,
+        };
+        Self { id, name, scope, created_at, revoked_at }
+    }
+}
+
+impl Kind for KeyRecord {
     const KIND: &'static str = "key";
 }
 
 /// Leads from a key's digest to its grant.
 #[derive(Serialize, Deserialize)]
-struct KeyPointer {
+pub(super) struct KeyPointer {
     account: AccountId,
     id: String,
 }
@@ -66,8 +90,13 @@ pub struct CreatedKey {
     pub grant: KeyGrant,
 }
 
-impl KeyGrant {
+impl KeyRecord {
     pub(crate) fn new(name: String, scope: Scope, now: Timestamp) -> Self {
+        let scope = match scope {
+            Scope::Full => ScopeRecord::Full,
+            Scope::ReadOnly => ScopeRecord::ReadOnly,
+            Scope::CreateOnly => ScopeRecord::CreateOnly,
+        };
         Self { id: dated_id(now), name, scope, created_at: now, revoked_at: None }
     }
 
@@ -95,9 +124,9 @@ impl CreatedKey {
         scope: Scope,
         now: Timestamp,
     ) -> (Self, Vec<Write>) {
-        let (secret, grant) = (KeyGrant::new_secret(), KeyGrant::new(name, scope, now));
+        let (secret, grant) = (KeyRecord::new_secret(), KeyRecord::new(name, scope, now));
         let writes = grant.writes(account, &secret);
-        (Self { key: secret.expose().to_owned(), grant }, writes)
+        (Self { key: secret.expose().to_owned(), grant: grant.into() }, writes)
     }
 }
 
@@ -113,8 +142,9 @@ impl Service {
         let wrong = || Error::new(ErrorCode::InvalidKey, "This API key is wrong or has been revoked.");
         let KeyPointer { account, id } = self.store.get(pointer_key(&digest)).await?.ok_or_else(wrong)?.value;
         let mut records =
-            self.store.get_many(&[Account::key(&account), KeyGrant::key(&account, &id)]).await?;
-        let grant = Stored::<KeyGrant>::read(records.pop().flatten())?.ok_or_else(wrong)?.value;
+            self.store.get_many(&[Account::key(&account), KeyRecord::key(&account, &id)]).await?;
+        let grant =
+            KeyGrant::from(Stored::<KeyRecord>::read(records.pop().flatten())?.ok_or_else(wrong)?.value);
         let account = Stored::<Account>::read(records.pop().flatten())?.ok_or_else(wrong)?.value;
         if grant.revoked_at.is_some() {
             return Err(wrong());
@@ -142,7 +172,11 @@ impl Service {
     /// Newest first.
     pub async fn list_keys(&self, caller: &Caller, page: &PageRequest) -> Result<Paged<KeyGrant>> {
         caller.require(Permission::Read)?;
-        self.page_of_partition(caller, (&Account::partition(&caller.account.id), SORT_PREFIX), page).await
+        let partition = Account::partition(&caller.account.id);
+        Ok(self
+            .page_of_partition::<KeyRecord>(caller, (&partition, SORT_PREFIX), page)
+            .await?
+            .map(Into::into))
     }
 
     pub async fn revoke_key(&self, caller: &Caller, id: &str) -> Result<()> {
@@ -157,8 +191,8 @@ impl Service {
 
     /// None if there is no such key.
     pub(crate) async fn revocation(&self, account: &AccountId, id: &str) -> Result<Option<Write>> {
-        let key = KeyGrant::key(account, id);
-        Ok(self.store.get::<KeyGrant>(key.clone()).await?.map(|Stored { value: mut grant, stamp }| {
+        let key = KeyRecord::key(account, id);
+        Ok(self.store.get::<KeyRecord>(key.clone()).await?.map(|Stored { value: mut grant, stamp }| {
             grant.revoked_at.get_or_insert(self.now());
             Write::Put(Record::of(key, &grant), Expect::Unchanged(stamp))
         }))

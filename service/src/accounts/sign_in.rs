@@ -7,7 +7,8 @@ use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::AccountId;
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
-use super::{Account, Caller, EmailOwner, Permission, Scope, email_key, parse_email};
+use super::account::{EmailOwner, email_key, parse_email};
+use super::{Account, Caller, Permission, Scope};
 use crate::field::refusal;
 use crate::secret::Secret;
 use crate::{Service, password};
@@ -18,7 +19,7 @@ const INVITATION_LENGTH: SignedDuration = days(7);
 
 /// Stands behind a sign-in's cookie or an invitation's link.
 #[derive(Serialize, Deserialize)]
-struct Pass {
+pub(super) struct Pass {
     account: AccountId,
     session_era: u64,
     ends_at: Timestamp,

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,11 +13,12 @@ use shortstop_shared::directory::Directory;
 use shortstop_shared::error::{Error, Result};
 use shortstop_shared::link::{AccountId, Claim, LinkKey};
 use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Stored, Write};
+use shortstop_shared::visit::resolve;
 
 use super::counts::{Day, Holder, Total};
 use super::tally::{Site, Tally, Unit};
 use crate::Service;
-use crate::contention::Retries;
+use crate::contention::transact;
 use crate::secret::digest;
 
 /// Each unit writes a day and a total, and the part a marker. Changing this recuts unfinished batches.
@@ -34,7 +36,7 @@ pub struct Batch<'a> {
 
 /// The last round of a source for which this part is done.
 #[derive(Serialize, Deserialize)]
-struct Counted(u64);
+pub(super) struct Counted(u64);
 
 impl Kind for Counted {
     const KIND: &'static str = "counted";
@@ -65,7 +67,7 @@ impl Service {
         let directory = self.visits.directory.reload(self.now()).await?.directory;
         let directory = &*directory;
         let count_part = |(number, units): (usize, Vec<Unit>)| async move {
-            let part = self.resolve(units, directory).await?;
+            let part = self.group_by_link(units, directory).await?;
             let increases: Vec<_> =
                 part.iter().map(|(key, (_, increase))| (Holder::Link(key), increase)).collect();
             let totals = self.add_once(batch, &number.to_string(), &increases).await?;
@@ -97,7 +99,7 @@ impl Service {
     }
 
     /// Finds each unit's link as a visit would. A unit without one counts for nothing.
-    async fn resolve(&self, units: Vec<Unit>, directory: &Directory) -> Result<Part> {
+    async fn group_by_link(&self, units: Vec<Unit>, directory: &Directory) -> Result<Part> {
         let mut part = Part::new();
         let mut found = |key, owner, day: Day| {
             part.entry(key).or_insert_with(|| (owner, Increase::default())).1.add(day, Day::add);
@@ -109,14 +111,21 @@ impl Service {
                 Site::Host(host) => open.push((LinkKey(directory.answering(&host).id, code), day)),
             }
         }
-        while !open.is_empty() {
-            let keys: Vec<_> = open.iter().map(|(key, _)| key.of::<Claim>()).collect();
-            let claims = self.store.get_all::<Claim>(&keys).await?;
-            for ((key, day), claim) in std::mem::take(&mut open).into_iter().zip(claims) {
-                match claim {
-                    Some(claim) => found(key, claim.value.owner, day),
-                    None => open.extend(key.plain_form().map(|plain| (plain, day))),
-                }
+        // Nearly every code is typed exactly, so those claims are read in one call.
+        let keys: Vec<_> = open.iter().map(|(key, _)| key.of::<Claim>()).collect();
+        let claims = self.store.get_all::<Claim>(&keys).await?;
+        let exact: &HashMap<_, _> = &open.iter().map(|(key, _)| key.clone()).zip(claims).collect();
+        let read_owner = |key: LinkKey| async move {
+            let claim = match exact.get(&key) {
+                Some(claim) => claim.clone(),
+                None => self.store.get::<Claim>(key.of::<Claim>()).await?,
+            };
+            Ok(claim.map(|claim| (key, claim.value.owner)))
+        };
+        let resolving: Vec<_> = open.iter().map(|(typed, _)| resolve(typed, read_owner)).collect();
+        for (link, (_, day)) in try_join_all(resolving).await?.into_iter().zip(open) {
+            if let Some((key, owner)) = link {
+                found(key, owner, day);
             }
         }
         Ok(part)
@@ -134,8 +143,7 @@ impl Service {
         for (holder, increase) in increases {
             keys.extend(increase.days.iter().map(|day| holder.day(day.day)).chain([holder.total()]));
         }
-        let mut retries = Retries::new();
-        loop {
+        let plan = || async {
             let mut stored = self.store.get_many(&keys).await?.into_iter();
             let counted = Stored::<Counted>::read(stored.next().flatten())?;
             let is_done = counted.as_ref().is_some_and(|counted| counted.value.0 >= batch.round);
@@ -164,10 +172,8 @@ impl Service {
                 totals.push(total.clicks);
                 writes.push(Write::Put(Record::of(holder.total(), &total), as_read));
             }
-            if is_done || increases.is_empty() || self.store.try_commit(writes).await? {
-                return Ok(totals);
-            }
-            retries.wait().await?;
-        }
+            Ok((if is_done || increases.is_empty() { Vec::new() } else { writes }, totals))
+        };
+        transact(&*self.store, plan).await
     }
 }

@@ -21,7 +21,7 @@ impl Kind for Tally {
 
 /// Fixes which entries make up a round before any is counted, so that whoever finds it can finish it.
 #[derive(Default, Serialize, Deserialize)]
-struct Fold {
+pub(super) struct Fold {
     round: u64,
     entries: Vec<String>,
     is_counted: bool,
@@ -33,7 +33,7 @@ impl Kind for Fold {
 
 /// The entries waiting, without their bulk.
 #[derive(Serialize, Deserialize)]
-struct Waiting;
+pub(super) struct Waiting;
 
 impl Kind for Waiting {
     const KIND: &'static str = "journal-waiting";
@@ -70,7 +70,7 @@ pub(super) struct Entry {
 /// Rewritten with each entry of one process, on condition that it is as the entry before left it.
 /// So an entry cannot be written twice, even after it has been folded and removed.
 #[derive(Serialize, Deserialize)]
-struct Position;
+pub(super) struct Position;
 
 impl Kind for Position {
     const KIND: &'static str = "journal-position";

@@ -18,4 +18,15 @@ pub use journal::Folded;
 pub use recorder::{Flusher, Recorder, Seen};
 pub use report::{AccountStats, Count, LinkStats, Summary, TopLink};
 pub use series::{Interval, Point, StatsRequest};
+use shortstop_shared::store::AnyKind;
 pub use tally::{Click, Locate, Site, Tallier, Tally};
+
+pub(crate) const KINDS: &[AnyKind] = &[
+    AnyKind::of::<Total>(),
+    AnyKind::of::<counts::Day>(),
+    AnyKind::of::<counting::Counted>(),
+    AnyKind::of::<Tally>(),
+    AnyKind::of::<journal::Fold>(),
+    AnyKind::of::<journal::Position>(),
+    AnyKind::of::<journal::Waiting>(),
+];

@@ -129,7 +129,7 @@ impl Service {
         let has_password =
             |index: &usize| rows[*index].as_ref().is_ok_and(|(request, _)| request.password.is_some());
         let (slow, quick) = together.into_iter().partition(has_password);
-        let most = if self.screen.reputation.is_some() { REPUTATION_CALLS } else { usize::MAX };
+        let most = if self.reputation.is_some() { REPUTATION_CALLS } else { usize::MAX };
         let mut results = Vec::with_capacity(rows.len());
         for (indices, at_once) in [(quick, self.store.parallelism().min(most)), (slow, 2), (in_turn, 1)] {
             let run = &run;

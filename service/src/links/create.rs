@@ -1,5 +1,7 @@
 //! Creating a link: check it, then claim a code for it in one transaction.
 
+use std::ops::ControlFlow;
+
 use shortstop_shared::code::Code;
 use shortstop_shared::directory::DomainId;
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
@@ -11,10 +13,10 @@ use super::draft::{ARRIVED_TAKEN_DOWN, Draft};
 use super::repeats::{Idempotency, Reuse, has_same_password};
 use super::{LinkRequest, LinkView, Past, Terms};
 use crate::accounts::{Caller, Permission};
-use crate::contention::Retries;
+use crate::contention::retry;
 use crate::destination::Destination;
 use crate::expiry::Expiry;
-use crate::generation::{Draw, exhausted};
+use crate::links::generation::{Draw, exhausted};
 use crate::{Service, domains};
 
 /// The first proposal, and 12 more.
@@ -121,42 +123,49 @@ impl Service {
         &self,
         caller: &Caller,
         request: &LinkRequest,
-        mut draft: Draft,
+        draft: Draft,
         idempotency: Option<&Idempotency>,
     ) -> Result<Creation> {
-        let mut retries = Retries::new();
-        loop {
+        let attempt = |mut draft: Draft| async move {
             if let Some(reuse) = &mut draft.reuse
                 && let Some(earlier) = self.reusable(reuse, request).await?
             {
-                return self.hand_back(earlier, idempotency).await;
+                return self.hand_back(earlier, idempotency).await.map(ControlFlow::Break);
             }
-            let permit = self.take_permit(&caller.account).await?;
+            let (account, limit) = (&caller.account.id, caller.account.hourly_limit(&self.settings));
+            let permit =
+                self.allowances.take_permit(&*self.store, account, limit, &*self.visits.clock).await?;
             let claimed = self.claim_code(&mut draft, idempotency).await;
-            if matches!(claimed, Ok(Claimed::Done)) {
-                let directory = self.directory().await?;
-                let link = LinkView::of(draft.link, draft.clicks, draft.spent, &directory, self.now());
-                return Ok(Creation { link, is_new: true });
+            if !matches!(claimed, Ok(Claimed::Done)) {
+                permit.give_back().await;
             }
-            permit.give_back().await;
-            if matches!(claimed?, Claimed::AliasTaken) {
-                // Importing a file again, however much later, finds its own links.
-                if draft.is_import
-                    && let earlier = self.just_written(&draft.link.key).await?
-                    && let Some(link) =
-                        earlier.link.as_ref().filter(|link| link.value.owner == draft.link.owner)
-                {
-                    let hash = link.value.password.as_ref().filter(|_| request.password.is_some());
-                    if hash.is_some() && !has_same_password(hash, request).await? {
-                        let short_url = self.directory().await?.short_url(&draft.link.key);
-                        return Err(Terms::unmet(&short_url, "has another password"));
-                    }
-                    return self.hand_back(earlier, None).await;
+            Ok(match claimed? {
+                Claimed::Done => {
+                    let directory = self.directory().await?;
+                    let link = LinkView::of(draft.link, draft.clicks, draft.spent, &directory, self.now());
+                    ControlFlow::Break(Creation { link, is_new: true })
                 }
-                return Err(already_issued(&draft.link.key.1));
-            }
-            retries.wait().await?;
+                Claimed::AliasTaken if draft.is_import => {
+                    ControlFlow::Break(self.imported_before(&draft.link, request).await?)
+                }
+                Claimed::AliasTaken => return Err(already_issued(&draft.link.key.1)),
+                Claimed::ReuseOvertaken => ControlFlow::Continue(draft),
+            })
+        };
+        retry(draft, attempt).await
+    }
+
+    /// Importing a file again, however much later, finds its own links.
+    async fn imported_before(&self, wanted: &Link, request: &LinkRequest) -> Result<Creation> {
+        let earlier = self.just_written(&wanted.key).await?;
+        let own = earlier.link.as_ref().filter(|link| link.value.owner == wanted.owner);
+        let own = own.ok_or_else(|| already_issued(&wanted.key.1))?;
+        let hash = own.value.password.as_ref().filter(|_| request.password.is_some());
+        if hash.is_some() && !has_same_password(hash, request).await? {
+            let short_url = self.directory().await?.short_url(&wanted.key);
+            return Err(Terms::unmet(&short_url, "has another password"));
         }
+        self.hand_back(earlier, None).await
     }
 
     async fn hand_back(&self, earlier: Holding, idempotency: Option<&Idempotency>) -> Result<Creation> {

@@ -1,27 +1,20 @@
 //! Editing, deleting and restoring a link.
 
+use std::mem::DropGuard;
+
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::{Claim, Holding, Link, LinkKey, Spent};
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 
 use super::access::{authorise, never_issued, removed};
 use super::changes::{Changes, within_size};
-use super::history::{Actor, HistoryEntry};
+use super::history_record::{ActorRecord, HistoryRecord};
+use super::state::State;
 use super::{LinkName, LinkPatch, LinkView};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
-use crate::contention::Retries;
+use crate::contention::transact;
 use crate::destination::Destination;
-
-/// What stands under a code, as a change sees and leaves it.
-#[derive(Clone)]
-pub(super) struct State {
-    pub claim: Claim,
-    pub link: Option<Link>,
-    pub spent: u64,
-    /// Written with the change.
-    pub also: Vec<Write>,
-}
 
 impl Service {
     pub async fn edit_link(&self, caller: &Caller, name: LinkName<'_>, patch: LinkPatch) -> Result<LinkView> {
@@ -68,7 +61,7 @@ impl Service {
             state.link = Some(link);
             Ok(state)
         };
-        let (state, _) = self.revise(&key, Actor::from(caller), edit).await?;
+        let (state, _) = self.revise(&key, ActorRecord::from(caller), edit).await?;
         self.view_of_state(state).await
     }
 
@@ -82,7 +75,7 @@ impl Service {
             }
             Ok(state)
         };
-        self.revise(&self.link_key(name).await?, Actor::from(caller), delete).await.map(drop)
+        self.revise(&self.link_key(name).await?, ActorRecord::from(caller), delete).await.map(drop)
     }
 
     pub(super) async fn view_of_state(&self, state: State) -> Result<LinkView> {
@@ -91,20 +84,19 @@ impl Service {
     }
 
     /// Applies `change` to the latest state, and writes the result with its history entry.
-    /// If another change gets in first, `change` runs again on top of it, so neither is lost.
+    /// `change` runs again if another change gets in first.
     /// Returns the state, and whether it changed.
     pub(super) async fn revise<F>(
         &self,
         key: &LinkKey,
-        by: Actor,
+        by: ActorRecord,
         change: impl Fn(State) -> F,
     ) -> Result<(State, bool)>
     where
         F: Future<Output = Result<State>>,
     {
         let _turn = self.link_locks.lock(key).await;
-        let mut retries = Retries::new();
-        loop {
+        let plan = || async {
             let holding = Holding::read(&*self.store, key).await?;
             let (spent, link_as_read) = (holding.clicks_spent(), Expect::as_read(&holding.link));
             let Stored { value: claim, stamp } = holding.claim.ok_or_else(|| never_issued(key))?;
@@ -112,7 +104,7 @@ impl Service {
             let mut after = change(before.clone()).await?;
             let claim_changed = after.claim.takedown != before.claim.takedown;
             if after.link == before.link && !claim_changed {
-                return Ok((after, false));
+                return Ok((Vec::new(), (after, None)));
             }
 
             let now = self.now();
@@ -132,19 +124,17 @@ impl Service {
                 }
                 None => Write::Check(key.of::<Link>(), link_as_read),
             });
-            let entry = HistoryEntry::between(&before, &after, revision, by.clone(), now);
+            let entry = HistoryRecord::between(&before, &after, revision, by.clone(), now);
             writes.push(Write::Put(
                 entry.record(key).kept_until(self.settings.retention.from(now)),
                 Expect::Anything,
             ));
 
-            let committed = self.store.try_commit(writes).await;
-            // Also after an error, since the write may have happened.
-            self.visits.links.forget(key);
-            if committed? {
-                return Ok((after, true));
-            }
-            retries.wait().await?;
-        }
+            // Dropped once the commit has ended. Even after an error, the write may have happened.
+            let eviction = DropGuard::new(key, |key| self.visits.links.forget(key));
+            Ok((writes, (after, Some(eviction))))
+        };
+        let (state, eviction) = transact(&*self.store, plan).await?;
+        Ok((state, eviction.is_some()))
     }
 }

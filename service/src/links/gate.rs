@@ -7,7 +7,7 @@ use shortstop_shared::link::{Holding, Link, Spent, Status};
 use shortstop_shared::store::{Expect, Record, Write};
 use shortstop_shared::visit::Finding;
 
-use crate::contention::Retries;
+use crate::contention::transact;
 use crate::secret::Secret;
 use crate::{Service, password};
 
@@ -27,21 +27,19 @@ impl Service {
             return Ok(Finding::of(link, 0, self.now()));
         }
         let _turn = self.link_locks.lock(&link.key).await;
-        let mut retries = Retries::new();
-        loop {
+        let plan = || async {
             let holding = Holding::read(&*self.store, &link.key).await?;
             let (spent, as_read) = (holding.clicks_spent(), Expect::as_read(&holding.spent));
-            let Some(latest) = holding.link else { return Ok(Finding::Gone(Status::Expired)) };
+            let Some(latest) = holding.link else { return Ok((Vec::new(), Finding::Gone(Status::Expired))) };
             if latest.value.password != link.password {
                 return Err(Error::new(ErrorCode::WrongPassword, "The password has just been changed."));
             }
             let finding = Finding::of(Arc::new(latest.value), spent, self.now());
             let one_more =
                 Write::Put(Record::of(link.key.of::<Spent>(), &Spent { clicks: spent + 1 }), as_read);
-            if !matches!(finding, Finding::Active { .. }) || self.store.try_commit(vec![one_more]).await? {
-                return Ok(finding);
-            }
-            retries.wait().await?;
-        }
+            let may_pass = matches!(finding, Finding::Active { .. });
+            Ok((may_pass.then_some(one_more).into_iter().collect(), finding))
+        };
+        transact(&*self.store, plan).await
     }
 }

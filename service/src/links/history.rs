@@ -4,20 +4,17 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use shortstop_shared::error::Result;
 use shortstop_shared::link::LinkKey;
-use shortstop_shared::store::{Key, Kind, Range, Record};
+use shortstop_shared::store::{Range, Record};
 use utoipa::ToSchema;
 
 use super::LinkName;
-use super::edit::State;
+use super::history_record::{ActorRecord, ChangeRecord, HistoryRecord, SORT_PREFIX, partition};
 use crate::Service;
 use crate::accounts::Caller;
-use crate::links::options::stored_options;
 use crate::paging::{PageRequest, Paged};
-
-const SORT_PREFIX: &str = "revision#";
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Actor {
@@ -26,23 +23,6 @@ pub struct Actor {
     pub name: String,
     /// The key's name, or "dashboard".
     pub via: Option<String>,
-}
-
-impl Actor {
-    pub(crate) fn system(name: &str) -> Self {
-        Self { account: None, name: name.to_owned(), via: None }
-    }
-}
-
-impl From<&Caller> for Actor {
-    fn from(caller: &Caller) -> Self {
-        let account = &caller.account;
-        Self {
-            account: Some(account.id.to_string()),
-            name: account.name.clone(),
-            via: Some(caller.via.to_string()),
-        }
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -63,49 +43,12 @@ pub struct HistoryEntry {
     pub changes: BTreeMap<String, Change>,
 }
 
-impl Kind for HistoryEntry {
-    const KIND: &'static str = "history";
-}
-
-fn partition(key: &LinkKey) -> String {
-    format!("history#{key}")
-}
-
-fn fields(state: &State) -> Value {
-    let mut fields = json!({});
-    if let Some(link) = &state.link {
-        let (paused, deleted) = (link.paused, link.deleted_at.is_some());
-        fields =
-            json!({ "url": link.url, "expires_at": link.expires_at, "paused": paused, "deleted": deleted });
-        stored_options(link).for_each(|(option, value)| fields[option.name] = value);
-    }
-    fields["takedown_reason"] = json!(state.claim.takedown.as_ref().map(|takedown| &takedown.reason));
-    fields
-}
-
-impl HistoryEntry {
-    pub(super) fn between(before: &State, after: &State, revision: u64, by: Actor, at: Timestamp) -> Self {
-        let password = |state: &State| state.link.as_ref().and_then(|link| link.password.clone());
-        let (old, new) = (fields(before), fields(after));
-        let changes = new.as_object().into_iter().flatten();
-        let changes = changes
-            .filter(|(name, to)| {
-                old[name] != **to || (*name == "password" && password(before) != password(after))
-            })
-            .map(|(name, to)| (name.clone(), Change { from: old[name].clone(), to: to.clone() }));
-        let is_ended = |state: &State| state.link.as_ref().is_none_or(|link| link.deleted_at.is_some());
-        let action = match (before.claim.takedown.is_some(), after.claim.takedown.is_some()) {
-            (false, true) => "taken_down",
-            (true, false) => "takedown_lifted",
-            _ if is_ended(before) == is_ended(after) => "edited",
-            _ if is_ended(after) => "deleted",
-            _ => "restored",
-        };
-        Self { revision, at, action: action.to_owned(), by, changes: changes.collect() }
-    }
-
-    pub(super) fn record(&self, key: &LinkKey) -> Record {
-        Record::of(Key::new(partition(key), format!("{SORT_PREFIX}{:012}", self.revision)), self)
+impl From<HistoryRecord> for HistoryEntry {
+    fn from(HistoryRecord { revision, at, action, by, changes }: HistoryRecord) -> Self {
+        let ActorRecord { account, name, via } = by;
+        let changes =
+            changes.into_iter().map(|(field, ChangeRecord { from, to })| (field, Change { from, to }));
+        Self { revision, at, action, by: Actor { account, name, via }, changes: changes.collect() }
     }
 }
 
@@ -119,7 +62,9 @@ impl Service {
     ) -> Result<Paged<HistoryEntry>> {
         let (key, claim, _) = self.readable(caller, name).await?;
         let partition = partition(&key);
-        let mut page = self.page_of_partition(caller, (&partition, SORT_PREFIX), request).await?;
+        let stored =
+            self.page_of_partition::<HistoryRecord>(caller, (&partition, SORT_PREFIX), request).await?;
+        let mut page = stored.map(HistoryEntry::from);
         let pager = self.pager(caller, &partition, request).await?;
         if page.next_cursor.is_none() && page.items.len() == pager.limit {
             return Ok(pager.page(page.items, Some(SORT_PREFIX.to_owned())));
@@ -141,6 +86,6 @@ impl Service {
     /// For a link that the TTL has removed.
     pub(super) async fn last_revision(&self, key: &LinkKey) -> Result<u64> {
         let last = self.store.range(Range::all(partition(key)).last(1)).await?;
-        Ok(last.first().map(Record::read::<HistoryEntry>).transpose()?.map_or(1, |entry| entry.revision))
+        Ok(last.first().map(Record::read::<HistoryRecord>).transpose()?.map_or(1, |entry| entry.revision))
     }
 }

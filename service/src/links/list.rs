@@ -5,6 +5,7 @@ use shortstop_shared::code::Code;
 use shortstop_shared::directory::DomainId;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
 use shortstop_shared::link::{Holding, Link, LinkKey, Spent, Status};
+use shortstop_shared::visit::resolve;
 
 use super::LinkView;
 use crate::Service;
@@ -164,14 +165,10 @@ impl Service {
             Err(error) if error.code == ErrorCode::UnknownDomain => DomainId::DEFAULT,
             domain => domain?,
         };
-        let typed = LinkKey(domain, code);
-        let plain = typed.plain_form();
-        for key in std::iter::once(typed).chain(plain) {
+        let read = |key: LinkKey| async move {
             let holding = Holding::read(&*self.store, &key).await?;
-            if holding.claim.is_some() {
-                return Ok(Some((key, holding)));
-            }
-        }
-        Ok(None)
+            Ok(holding.claim.is_some().then_some((key, holding)))
+        };
+        Ok(resolve(&LinkKey(domain, code), read).await?)
     }
 }

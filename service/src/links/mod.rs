@@ -7,13 +7,16 @@ mod create;
 mod draft;
 mod edit;
 mod gate;
+pub mod generation;
 mod history;
+mod history_record;
 mod import_row;
 mod list;
 mod option_types;
 mod options;
 mod repeats;
 mod rules;
+mod state;
 mod takedown;
 mod terms;
 mod view;
@@ -22,6 +25,7 @@ pub use access::LinkName;
 pub use batch::{BATCH_TIME_LIMIT, MAX_BATCH_ROWS};
 pub use create::{Creation, already_issued};
 pub use history::{Actor, Change, HistoryEntry};
+pub(crate) use history_record::ActorRecord;
 pub use import_row::{ImportRow, Past};
 pub use list::Filter;
 pub use option_types::{LinkOption, ValueKind, is_set};
@@ -29,5 +33,17 @@ pub use options::{
     LINK_OPTIONS, LinkPatch, LinkRequest, LinkView, MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH,
 };
 pub use rules::{Device, Rule, Share};
+use shortstop_shared::link::{Claim, Link, Spent};
+use shortstop_shared::store::AnyKind;
 pub use takedown::TakedownRequest;
 pub use terms::Terms;
+
+pub(crate) const KINDS: &[AnyKind] = &[
+    AnyKind::of::<Claim>(),
+    AnyKind::of::<Link>(),
+    AnyKind::of::<generation::NextId>(),
+    AnyKind::of::<Spent>(),
+    AnyKind::of::<history_record::HistoryRecord>(),
+    AnyKind::of::<repeats::Answered>(),
+    AnyKind::of::<repeats::Reusable>(),
+];

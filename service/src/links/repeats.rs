@@ -28,7 +28,7 @@ const FORMAT_1_OPTIONS: [&str; 7] =
     ["title", "tags", "starts_at", "max_clicks", "password", "forward_query", "rules"];
 
 #[derive(Serialize, Deserialize)]
-struct Answered {
+pub(super) struct Answered {
     /// A digest of the request, without its password.
     request: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -82,7 +82,7 @@ impl Idempotency {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Reusable(LinkKey);
+pub(super) struct Reusable(LinkKey);
 
 impl Kind for Reusable {
     const KIND: &'static str = "reuse";

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
 use shortstop_shared::link::{AccountId, Link, LinkKey, Takedown};
 
-use super::edit::State;
-use super::{Actor, LinkName};
+use super::state::State;
+use super::{ActorRecord, LinkName};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::field::prose;
-use crate::jobs::{JobView, Task};
+use crate::jobs::{AccountTakedown, JobView};
 
 #[derive(Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -22,16 +22,6 @@ impl TakedownRequest {
     fn reason(&self) -> Result<String> {
         let reason = prose("reason", self.reason.as_deref().unwrap_or_default(), 500)?;
         Ok(reason.unwrap_or_else(|| "Taken down by an admin.".into()))
-    }
-}
-
-impl State {
-    fn with_takedown(mut self, takedown: Option<Takedown>) -> Self {
-        if let Some(link) = &mut self.link {
-            link.takedown.clone_from(&takedown);
-        }
-        self.claim.takedown = takedown;
-        self
     }
 }
 
@@ -62,15 +52,14 @@ impl Service {
     ) -> Result<JobView> {
         caller.require(Permission::Administer)?;
         let account = self.stored_account(id).await?.value.id;
-        self.request_job(Task::AccountTakedown { account, reason: request.reason()?, by: caller.into() })
-            .await
+        self.request_job(&AccountTakedown { account, reason: request.reason()?, by: caller.into() }).await
     }
 
     /// Takes the link down unless it already is, or no longer `deserves` it. Returns whether it did.
     pub(crate) async fn take_down_if(
         &self,
         key: &LinkKey,
-        by: Actor,
+        by: ActorRecord,
         reason: &str,
         deserves: impl Fn(Option<&Link>) -> bool,
     ) -> Result<bool> {

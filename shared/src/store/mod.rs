@@ -1,23 +1,18 @@
 //! What the domain asks of a store: atomic steps on generic records, and no rules.
 
+mod any_kind;
+mod error;
+mod kind;
 mod record;
 
+pub use any_kind::AnyKind;
 use async_trait::async_trait;
-pub use record::{Key, Kind, Listing, Record, Stamp, Stored};
+pub use error::StoreError;
+pub use kind::{Kind, Upgrade};
+pub use record::{Key, Listing, Record, Stamp, Stored};
 
 /// The most writes that one [`Store::commit`] takes.
 pub const MAX_WRITES: usize = 100;
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum StoreError {
-    /// A write that ends this way may or may not have happened.
-    #[error("the store is unavailable: {0}")]
-    Unavailable(String),
-    #[error("the disk is full")]
-    Full,
-    #[error("a stored record is unreadable: {0}")]
-    Unreadable(String),
-}
 
 /// Reads within one partition, which is all that following a link needs.
 #[async_trait]

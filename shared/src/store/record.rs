@@ -1,10 +1,9 @@
 //! The envelope that both stores keep every value in.
 
 use jiff::Timestamp;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::StoreError;
+use super::kind::{Kind, upgraded};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {
@@ -42,13 +41,6 @@ pub struct Record {
     pub body: String,
 }
 
-/// A value that is stored.
-pub trait Kind: Serialize + DeserializeOwned {
-    const KIND: &'static str;
-    /// Raised whenever an older program would misread the body.
-    const VERSION: u32 = 1;
-}
-
 impl Record {
     pub fn of<T: Kind>(key: Key, value: &T) -> Self {
         #[expect(clippy::expect_used, reason = "stored types are plain data")]
@@ -56,7 +48,7 @@ impl Record {
         Self {
             key,
             kind: T::KIND.to_owned(),
-            version: T::VERSION,
+            version: value.version(),
             stamp: Stamp(rand::random()),
             ttl: None,
             listing: None,
@@ -78,10 +70,10 @@ impl Record {
         self.kind == T::KIND
     }
 
-    /// Refuses a format from a later release, which might hold a condition that this one would ignore.
+    /// Upgrades an older version. Refuses a later one, which might hold a condition that this one would ignore.
     pub fn read<T: Kind>(&self) -> Result<T, StoreError> {
         let unreadable = |why: String| StoreError::Unreadable(format!("{:?}: {why}", self.key));
-        if !self.is::<T>() || self.version > T::VERSION {
+        if !self.is::<T>() || !(1..=T::VERSION).contains(&self.version) {
             return Err(unreadable(format!(
                 "it is {} version {}, and this release reads {} version {}",
                 self.kind,
@@ -90,7 +82,8 @@ impl Record {
                 T::VERSION
             )));
         }
-        serde_json::from_str(&self.body).map_err(|error| unreadable(error.to_string()))
+        upgraded(&self.body, &T::UPGRADES[self.version as usize - 1..])
+            .map_err(|error| unreadable(error.to_string()))
     }
 }
 

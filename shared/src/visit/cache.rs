@@ -68,12 +68,12 @@ impl<L> Cached<L> {
         self.copies.weight()
     }
 
-    fn keep(&self, key: &LinkKey, sighting: &Sighting, edits_before: u64) {
+    fn keep(&self, key: &LinkKey, sighting: Option<&Sighting>, edits_before: u64) {
         // A limited link changes with every click.
-        if let Entry::Link { link, .. } = &sighting.entry
+        if let Some(Sighting { entry: Entry::Link { link, .. }, read_at, .. }) = sighting
             && link.max_clicks.is_none()
         {
-            self.copies.insert(key.clone(), Copy { link: Packed::of(link), read_at: sighting.read_at });
+            self.copies.insert(key.clone(), Copy { link: Packed::of(link), read_at: *read_at });
             if self.edits.load(Ordering::SeqCst) == edits_before {
                 return;
             }
@@ -83,15 +83,17 @@ impl<L> Cached<L> {
 }
 
 impl<L: Lookup> Lookup for Cached<L> {
-    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Sighting, StoreError> {
+    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Sighting>, StoreError> {
         let copy = match self.copies.get(key) {
-            Some(copy) if is_within(FRESH_FOR, copy.read_at, now) => return Ok(copy.sighting(key, false)),
+            Some(copy) if is_within(FRESH_FOR, copy.read_at, now) => {
+                return Ok(Some(copy.sighting(key, false)));
+            }
             older => older,
         };
         let edits_before = self.edits.load(Ordering::SeqCst);
         match self.inner.look_up(key, now).await {
             Ok(sighting) => {
-                self.keep(key, &sighting, edits_before);
+                self.keep(key, sighting.as_ref(), edits_before);
                 Ok(sighting)
             }
             Err(error @ StoreError::Unreadable(_)) => Err(error),
@@ -99,6 +101,7 @@ impl<L: Lookup> Lookup for Cached<L> {
                 .filter(|copy| is_within(USABLE_IN_OUTAGE, copy.read_at, now))
                 .map(|copy| copy.sighting(key, true))
                 .filter(|old| matches!(&old.entry, Entry::Link { link, .. } if link.status(0, now) == Status::Active))
+                .map(Some)
                 .ok_or(error),
         }
     }

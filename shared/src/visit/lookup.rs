@@ -9,7 +9,6 @@ use crate::store::{Partitions, StoreError};
 
 #[derive(Clone, Debug)]
 pub enum Entry {
-    NeverIssued,
     /// Only the claim is left.
     Removed {
         taken_down: bool,
@@ -29,24 +28,25 @@ pub struct Sighting {
 }
 
 pub trait Lookup: Send + Sync {
+    /// None for a code that was never issued.
     fn look_up(
         &self,
         key: &LinkKey,
         now: Timestamp,
-    ) -> impl Future<Output = Result<Sighting, StoreError>> + Send;
+    ) -> impl Future<Output = Result<Option<Sighting>, StoreError>> + Send;
 }
 
 pub struct StoreLookup(pub Arc<dyn Partitions>);
 
 impl Lookup for StoreLookup {
-    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Sighting, StoreError> {
+    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Sighting>, StoreError> {
         let holding = Holding::read(&*self.0, key).await?;
         let spent = holding.clicks_spent();
         let entry = match (holding.link, holding.claim) {
             (Some(link), _) => Entry::Link { link: Arc::new(link.value), spent },
             (None, Some(claim)) => Entry::Removed { taken_down: claim.value.takedown.is_some() },
-            (None, None) => Entry::NeverIssued,
+            (None, None) => return Ok(None),
         };
-        Ok(Sighting { entry, read_at: now, stale: false })
+        Ok(Some(Sighting { entry, read_at: now, stale: false }))
     }
 }

@@ -5,6 +5,7 @@ mod cache;
 mod lifetime;
 mod lookup;
 mod packed;
+mod resolve;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ pub use cache::Cached;
 use jiff::Timestamp;
 pub use lifetime::Lifetime;
 pub use lookup::{Entry, Lookup, Sighting, StoreLookup};
+pub use resolve::resolve;
 
 use crate::clock::Clock;
 use crate::directory::{AppFile, AppFileContent, DirectoryCache, DirectoryCopy, DomainId, FRESH_FOR};
@@ -67,7 +69,7 @@ impl Visits {
         }
     }
 
-    /// Looks for the code as typed and, only if that was never issued, in its plain form.
+    /// What a visitor gets who asks for `key`.
     ///
     /// `routed_at` is when the host was last known to belong to the key's domain.
     pub async fn find(
@@ -76,19 +78,15 @@ impl Visits {
         routed_at: Timestamp,
         now: Timestamp,
     ) -> Result<Finding, StoreError> {
-        let mut sighting = self.links.look_up(key, now).await?;
-        if matches!(sighting.entry, Entry::NeverIssued)
-            && let Some(plain) = key.plain_form()
-        {
-            sighting = self.links.look_up(&plain, now).await?;
-        }
-        if sighting.read_at.duration_since(routed_at) > FRESH_FOR {
+        let found = resolve(key, |key| async move { self.links.look_up(&key, now).await }).await?;
+        let read_at = found.as_ref().map_or(now, |sighting| sighting.read_at);
+        if read_at.duration_since(routed_at) > FRESH_FOR {
             return Err(StoreError::Unavailable("the host may have been given to another domain".into()));
         }
+        let Some(sighting) = found else { return Ok(Finding::NeverIssued) };
         // The read may have taken a while, and expiry is exact.
         let now = if sighting.read_at == now || sighting.stale { self.clock.now() } else { now };
         Ok(match sighting.entry {
-            Entry::NeverIssued => Finding::NeverIssued,
             Entry::Removed { taken_down: true } => Finding::Gone(Status::TakenDown),
             Entry::Removed { taken_down: false } => Finding::Gone(Status::Expired),
             Entry::Link { link, spent } => match Finding::of(link, spent, now) {

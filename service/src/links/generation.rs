@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use fpe::ff1::{FF1, FlexibleNumeralString};
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::store::{Expect, Key, Kind, Record, Store, Write};
+use shortstop_shared::store::{Key, Kind, Record, Store};
 use tokio::sync::Mutex;
 
-use crate::contention::Retries;
+use crate::contention::update;
 use crate::secret::{keyed_digest, random_text};
 
 const BASE62: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
@@ -131,7 +131,7 @@ struct Counter {
 }
 
 #[derive(Serialize, Deserialize)]
-struct NextId(u64);
+pub(super) struct NextId(u64);
 
 impl Kind for NextId {
     const KIND: &'static str = "counter";
@@ -140,21 +140,15 @@ impl Kind for NextId {
 impl Counter {
     async fn next_id(&self, store: &dyn Store) -> Result<u64> {
         let mut block = self.block.lock().await;
-        let mut retries = Retries::new();
-        loop {
-            if let Some(id) = block.next() {
-                return Ok(id);
-            }
+        if block.is_empty() {
             let key = Key::new("counter", self.length.to_string());
-            let stored = store.get::<NextId>(key.clone()).await?;
-            let start = stored.as_ref().map_or(0, |next| next.value.0);
-            let taken = Write::Put(Record::of(key, &NextId(start + BLOCK)), Expect::as_read(&stored));
-            if store.try_commit(vec![taken]).await? {
-                *block = start..start + BLOCK;
-            } else {
-                retries.wait().await?;
-            }
+            let take = |next: Option<NextId>| {
+                let start = next.map_or_default(|next| next.0);
+                Ok((Some(Record::of(key.clone(), &NextId(start + BLOCK))), start..start + BLOCK))
+            };
+            *block = update(store, &key, take).await?;
         }
+        block.next().ok_or_else(exhausted)
     }
 }
 

@@ -12,7 +12,7 @@ const PAGE: usize = 2_000;
 
 /// Kept in the target for as long as the copy is incomplete.
 #[derive(Serialize, Deserialize)]
-struct Progress {
+pub(super) struct Progress {
     source: String,
     after: Option<String>,
     copied: u64,

@@ -1,50 +1,17 @@
 //! Setting a deployment up, and getting back into one.
 
-use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
 use shortstop_shared::link::AccountId;
-use shortstop_shared::store::{Expect, Key, Kind, Record, Stored, Write};
+use shortstop_shared::store::{Expect, Record, Stored, Write};
 use url::Url;
 
+use super::records::{Deployment, OperatorKey, key_of};
 use crate::Service;
-use crate::accounts::{Account, KeyGrant, Scope};
-use crate::contention::Retries;
+use crate::accounts::{Account, KeyRecord, Scope};
+use crate::contention::transact;
 use crate::secret::{Secret, random_text};
 
 const SHORTEST_KEY: usize = 32;
-
-/// Written once, by the first start or by `init`.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Deployment {
-    /// Keys the cursors, the generated codes and the throttles.
-    pub secret: String,
-    pub admin: AccountId,
-}
-
-impl Kind for Deployment {
-    const KIND: &'static str = "deployment";
-}
-
-impl Deployment {
-    pub fn key() -> Key {
-        key_of::<Self>()
-    }
-}
-
-/// The admin key that the operator holds, as opposed to any made through the API.
-#[derive(Serialize, Deserialize)]
-struct OperatorKey {
-    id: String,
-    digest: String,
-}
-
-impl Kind for OperatorKey {
-    const KIND: &'static str = "operator-key";
-}
-
-fn key_of<T: Kind>() -> Key {
-    Key::new("deployment", T::KIND)
-}
 
 /// What the operator is shown once.
 #[derive(Debug)]
@@ -92,7 +59,7 @@ impl Service {
         if let Some(base_url) = base_url {
             self.set_base_url(base_url).await?;
         }
-        let key = supplied_key.clone().unwrap_or_else(KeyGrant::new_secret);
+        let key = supplied_key.clone().unwrap_or_else(KeyRecord::new_secret);
         let is_new = self.stored_deployment().await?.is_none() && self.found(&key).await?;
         if supplied_key.is_some() && !self.is_known_key(&key).await? {
             self.replace_operator_key(&key).await?;
@@ -110,7 +77,7 @@ impl Service {
     /// and a link to set the admin's password.
     pub async fn reset_admin(&self) -> Result<AdminAccess> {
         let admin = &self.deployment().await?.admin;
-        let key = KeyGrant::new_secret();
+        let key = KeyRecord::new_secret();
         self.replace_operator_key(&key).await?;
         Ok(AdminAccess { key: Some(key), password_link: self.issue_invitation(admin).await? })
     }
@@ -158,27 +125,25 @@ impl Service {
 
     async fn replace_operator_key(&self, key: &Secret) -> Result<()> {
         let admin = &self.deployment().await?.admin;
-        let mut retries = Retries::new();
-        loop {
+        let plan = || async {
             let last = self.store.get::<OperatorKey>(key_of::<OperatorKey>()).await?;
             let mut writes = self.operator_key_writes(admin, key, Expect::as_read(&last));
             if let Some(Stored { value: last, .. }) = last {
                 if last.digest == key.digest() {
-                    return Ok(());
+                    return Ok((Vec::new(), ()));
                 }
                 // Revoked, not erased, or a start with the old variable would make it new again.
                 writes.extend(self.revocation(admin, &last.id).await?);
             }
-            if self.store.try_commit(writes).await? {
-                self.known_keys.clear();
-                return Ok(());
-            }
-            retries.wait().await?;
-        }
+            Ok((writes, ()))
+        };
+        transact(&*self.store, plan).await?;
+        self.known_keys.clear();
+        Ok(())
     }
 
     fn operator_key_writes(&self, admin: &AccountId, key: &Secret, expect: Expect) -> Vec<Write> {
-        let grant = KeyGrant::new("operator".into(), Scope::Full, self.now());
+        let grant = KeyRecord::new("operator".into(), Scope::Full, self.now());
         let note = OperatorKey { id: grant.id.clone(), digest: key.digest() };
         let mut writes = grant.writes(admin, key);
         writes.push(Write::Put(Record::of(key_of::<OperatorKey>(), &note), expect));

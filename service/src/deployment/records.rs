@@ -1,0 +1,38 @@
+//! The records that a deployment has one of.
+
+use serde::{Deserialize, Serialize};
+use shortstop_shared::link::AccountId;
+use shortstop_shared::store::{Key, Kind};
+
+/// Written once, by the first start or by `init`.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Deployment {
+    /// Keys the cursors, the generated codes and the throttles.
+    pub secret: String,
+    pub admin: AccountId,
+}
+
+impl Kind for Deployment {
+    const KIND: &'static str = "deployment";
+}
+
+impl Deployment {
+    pub fn key() -> Key {
+        key_of::<Self>()
+    }
+}
+
+/// The admin key that the operator holds, as opposed to any made through the API.
+#[derive(Serialize, Deserialize)]
+pub(super) struct OperatorKey {
+    pub id: String,
+    pub digest: String,
+}
+
+impl Kind for OperatorKey {
+    const KIND: &'static str = "operator-key";
+}
+
+pub(super) fn key_of<T: Kind>() -> Key {
+    Key::new("deployment", T::KIND)
+}

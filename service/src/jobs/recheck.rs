@@ -1,0 +1,58 @@
+//! Asks again about links made while the reputation service was down.
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use shortstop_shared::error::{Error, Result};
+use shortstop_shared::link::Holding;
+use shortstop_shared::store::{Expect, Record, Stored, Write};
+
+use super::job::Queue;
+use crate::Service;
+use crate::abuse::{RECHECKS, Recheck, Verdict};
+use crate::links::ActorRecord;
+
+const PAGES: usize = 10;
+
+pub struct Rechecks;
+
+#[async_trait]
+impl Queue for Rechecks {
+    async fn work(&self, service: &Service) -> Result<bool> {
+        if service.reputation.is_none() {
+            return Ok(false);
+        }
+        let recheck = |record: Record| async move {
+            let Recheck(key) = record.read()?;
+            if let Some(Stored { value: link, .. }) = Holding::read(&*service.store, &key).await?.link {
+                match service.ask_reputation(link.destinations().collect()).await {
+                    Verdict::Unknown => return Ok(false),
+                    Verdict::Clean => {}
+                    Verdict::Dangerous => {
+                        let reason = "Web Risk lists its destination as dangerous.".to_owned();
+                        service
+                            .take_down_each(vec![(link, reason)], &ActorRecord::system("Web Risk"), true)
+                            .await?;
+                    }
+                }
+            }
+            Ok::<_, Error>(
+                service
+                    .store
+                    .try_commit(vec![Write::Delete(record.key, Expect::Unchanged(record.stamp))])
+                    .await?,
+            )
+        };
+        // Further pages, so that URLs that never get an answer do not hide the others.
+        let mut position = None;
+        for _ in 0..PAGES {
+            let page = service.store.listed(RECHECKS, position.as_deref(), 100).await?;
+            let answered: Vec<_> =
+                stream::iter(page.records).map(recheck).buffer_unordered(16).try_collect().await?;
+            position = page.next;
+            if answered.contains(&true) || position.is_none() {
+                return Ok(answered.contains(&true));
+            }
+        }
+        Ok(false)
+    }
+}

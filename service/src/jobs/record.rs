@@ -1,0 +1,83 @@
+//! A job's parameters and progress, as they are stored.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use shortstop_shared::clock::{after, days};
+use shortstop_shared::store::{Key, Kind, Record};
+
+pub const PARTITION: &str = "jobs";
+/// By then every cache and index has caught up with what the job was asked for.
+const SETTLING: SignedDuration = SignedDuration::from_secs(60);
+
+pub fn key(id: &str) -> Key {
+    Key::new(PARTITION, id)
+}
+
+/// `{name: parameters}`, or the name alone for a job that has none.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task(Value);
+
+impl Task {
+    pub fn new(name: &str, parameters: Value) -> Self {
+        Self(if parameters.is_null() { json!(name) } else { json!({ name: parameters }) })
+    }
+
+    /// None if the task is another job's.
+    pub fn parameters_for(&self, name: &str) -> Option<&Value> {
+        if self.0 == name { Some(&Value::Null) } else { self.0.get(name) }
+    }
+}
+
+/// A job runs at once, and again after [`SETTLING`] for what slipped in meanwhile.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct JobRecord {
+    pub task: Task,
+    pub requested_at: Timestamp,
+    /// Counts requests, since a clock cannot order a request and a pass in the same millisecond.
+    pub requests: u64,
+    pub pass: Option<Pass>,
+    pub last_pass: Option<Pass>,
+    pub taken_down: u64,
+}
+
+/// One run from the first page to the last.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pass {
+    pub began_at: Timestamp,
+    pub requests: u64,
+    pub position: Option<String>,
+    pub examined: u64,
+}
+
+impl Kind for JobRecord {
+    const KIND: &'static str = "job";
+}
+
+impl JobRecord {
+    pub fn is_done(&self) -> bool {
+        self.last_pass.as_ref().is_some_and(|pass| pass.requests == self.requests)
+    }
+
+    /// In the latest pass.
+    pub fn examined(&self) -> u64 {
+        let pass = if self.is_done() { &self.last_pass } else { &self.pass };
+        pass.as_ref().map_or_default(|pass| pass.examined)
+    }
+
+    fn settles_at(&self) -> Timestamp {
+        after(self.requested_at, SETTLING)
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.is_done() && self.last_pass.as_ref().is_some_and(|pass| pass.began_at >= self.settles_at())
+    }
+
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        !self.is_done() || (!self.is_settled() && now >= self.settles_at())
+    }
+
+    pub fn record(&self, id: &str, now: Timestamp) -> Record {
+        Record::of(key(id), self).kept_until(self.is_settled().then(|| after(now, days(7))))
+    }
+}

@@ -1,0 +1,73 @@
+//! Asking for a job, and following it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use shortstop_shared::error::{Error, Result, quoted};
+use utoipa::ToSchema;
+
+use super::job::Job;
+use super::record::{JobRecord, Task, key};
+use crate::Service;
+use crate::accounts::{Caller, Permission, is_id};
+use crate::contention::update;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum JobStatus {
+    Running,
+    Done,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Job)]
+pub struct JobView {
+    pub id: String,
+    pub status: JobStatus,
+    #[schema(value_type = String, format = DateTime)]
+    pub requested_at: Timestamp,
+    /// Links examined in the latest pass.
+    pub examined: u64,
+    pub taken_down: u64,
+}
+
+impl JobView {
+    fn of(id: &str, job: &JobRecord) -> Self {
+        Self {
+            id: id.to_owned(),
+            status: if job.is_done() { JobStatus::Done } else { JobStatus::Running },
+            requested_at: job.requested_at,
+            examined: job.examined(),
+            taken_down: job.taken_down,
+        }
+    }
+}
+
+impl Service {
+    pub(crate) async fn request_job<J: Job + Serialize>(&self, job: &J) -> Result<JobView> {
+        let (id, task) =
+            (job.id(), Task::new(J::name(), serde_json::to_value(job).map_err(Error::internal)?));
+        let request = |earlier: Option<JobRecord>| {
+            let (task, requested_at) = (task.clone(), self.now());
+            let job = match earlier {
+                Some(job) => {
+                    let taken_down = if job.is_settled() { 0 } else { job.taken_down };
+                    JobRecord { task, requested_at, requests: job.requests + 1, taken_down, ..job }
+                }
+                None => {
+                    JobRecord { task, requested_at, requests: 1, pass: None, last_pass: None, taken_down: 0 }
+                }
+            };
+            Ok((Some(job.record(&id, requested_at)), JobView::of(&id, &job)))
+        };
+        let view = update(&*self.store, &key(&id), request).await?;
+        self.job_added.notify_one();
+        Ok(view)
+    }
+
+    pub async fn show_job(&self, caller: &Caller, id: &str) -> Result<JobView> {
+        caller.require(Permission::Oversee)?;
+        let job = if is_id(id) { self.store.get(key(id)).await? } else { None };
+        job.map(|job| JobView::of(id, &job.value))
+            .ok_or_else(|| Error::not_found(format!("There is no job {}.", quoted(id))))
+    }
+}

@@ -1,0 +1,76 @@
+//! Running the jobs that are due.
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use shortstop_shared::error::{Error, Result};
+use shortstop_shared::store::Range;
+
+use super::account_takedown::AccountTakedown;
+use super::blocklist_sweep::BlocklistSweep;
+use super::job::{Job, Queue};
+use super::recheck::Rechecks;
+use super::record::{JobRecord, PARTITION, Pass, Task, key};
+use super::upgrade::UpgradeRecords;
+use crate::Service;
+use crate::contention::update;
+
+type Loader = fn(&Task) -> Option<Box<dyn Job>>;
+
+const JOBS: &[Loader] = &[load::<AccountTakedown>, load::<BlocklistSweep>, load::<UpgradeRecords>];
+const QUEUES: &[&dyn Queue] = &[&Rechecks];
+
+fn load<J: Job + DeserializeOwned + 'static>(task: &Task) -> Option<Box<dyn Job>> {
+    Some(Box::new(J::deserialize(task.parameters_for(J::name())?).ok()?))
+}
+
+impl Service {
+    /// Works through what is due, a page of each job in turn, until `deadline`. Returns whether it finished.
+    ///
+    /// What fails holds up nothing else, and is reported once the rest is done.
+    pub async fn run_jobs(&self, deadline: Timestamp) -> Result<bool> {
+        loop {
+            let mut steps = Vec::new();
+            for queue in QUEUES {
+                steps.push(queue.work(self).await);
+            }
+            for record in self.store.range(Range::all(PARTITION)).await? {
+                steps.push(async { self.advance_if_due(&record.key.sort, record.read()?).await }.await);
+                if self.now() >= deadline {
+                    break;
+                }
+            }
+            let is_late = self.now() >= deadline;
+            if is_late || !steps.iter().any(|step| matches!(step, Ok(true))) {
+                return steps.into_iter().try_for_each(|step| step.map(drop)).map(|()| !is_late);
+            }
+        }
+    }
+
+    /// Does the job's next page, and saves its place. Returns whether it was due.
+    pub(super) async fn advance_if_due(&self, id: &str, seen: JobRecord) -> Result<bool> {
+        if !seen.is_due(self.now()) {
+            return Ok(false);
+        }
+        let unknown = || Error::internal(format!("this release cannot read the job {id}"));
+        let job = JOBS.iter().find_map(|load| load(&seen.task)).ok_or_else(unknown)?;
+        let fresh = Pass { began_at: self.now(), requests: seen.requests, position: None, examined: 0 };
+        let pass = seen.pass.clone().unwrap_or(fresh);
+        let step = job.step(self, pass.position.as_deref(), seen.requested_at).await?;
+        let pass = Pass { position: step.next, examined: pass.examined + step.examined, ..pass };
+
+        let place = |job: &JobRecord| job.pass.as_ref().map(|pass| (pass.began_at, pass.position.clone()));
+        let save = |latest: Option<JobRecord>| {
+            let Some(mut latest) = latest else { return Ok((None, true)) };
+            latest.taken_down += step.taken_down;
+            // Unless another host has moved it on meanwhile.
+            if place(&latest) == place(&seen) {
+                match pass.position {
+                    Some(_) => latest.pass = Some(pass.clone()),
+                    None => (latest.pass, latest.last_pass) = (None, Some(pass.clone())),
+                }
+            }
+            Ok((Some(latest.record(id, self.now())), true))
+        };
+        update(&*self.store, &key(id), save).await
+    }
+}

@@ -1,0 +1,12 @@
+//! Every kind of record.
+
+use shortstop_shared::directory::{AppFileContent, Directory};
+use shortstop_shared::store::AnyKind;
+
+use crate::{abuse, accounts, clicks, deployment, jobs, links};
+
+pub fn all_kinds() -> Vec<AnyKind> {
+    let domains = &[AnyKind::of::<Directory>(), AnyKind::of::<AppFileContent>()];
+    [abuse::KINDS, accounts::KINDS, clicks::KINDS, deployment::KINDS, domains, jobs::KINDS, links::KINDS]
+        .concat()
+}
