@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shortstop_shared::directory::{AppFile, AppFileContent, Directory, Domain, DomainId, host_name};
+use shortstop_shared::directory::{AppFile, AppFileContent, Directory, Domain, host_name};
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::link::DomainId;
 use shortstop_shared::store::{Expect, Record, Write};
 use url::Url;
 use utoipa::ToSchema;

@@ -7,20 +7,11 @@ use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::is_within;
-use crate::link::LinkKey;
+use crate::link::{DomainId, LinkKey};
 use crate::store::{Key, Kind, Partitions, Range, StoreError};
 
 /// How long any copy of a record is trusted. Half the 60 seconds promised; the CDN has the rest.
 pub const FRESH_FOR: SignedDuration = SignedDuration::from_secs(30);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct DomainId(pub u32);
-
-impl DomainId {
-    /// Answers every host that is not registered.
-    pub const DEFAULT: Self = Self(0);
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Domain {

@@ -1,12 +1,8 @@
 //! Where a link sends one particular visitor.
 
-use std::borrow::Cow;
-
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-
-use crate::link::Link;
 
 /// What a visitor's request says about them. Anything unknown is empty.
 #[derive(Clone, Copy, Debug, Default)]
@@ -122,18 +118,16 @@ fn covers(range: &str, tag: &str) -> bool {
     })
 }
 
-/// The first matching rule's destination, or else the link's own, with the query if it is forwarded.
-pub fn destination<'a>(link: &'a Link, visitor: &Visitor, rng: &mut impl rand::Rng) -> Cow<'a, str> {
-    let rule = link.rules.iter().find(|rule| rule.matches(visitor));
-    let url = rule.and_then(|rule| rule.choose(rng)).unwrap_or(&link.url);
-    if link.forward_query && !visitor.query.is_empty() {
-        with_query(url, visitor.query).into()
-    } else {
-        url.into()
-    }
+/// Where the first rule that matches sends this visitor.
+pub(crate) fn by_rules<'a>(
+    rules: &'a [Rule],
+    visitor: &Visitor,
+    rng: &mut impl rand::Rng,
+) -> Option<&'a str> {
+    rules.iter().find(|rule| rule.matches(visitor))?.choose(rng)
 }
 
-fn with_query(url: &str, query: &str) -> String {
+pub(crate) fn with_query(url: &str, query: &str) -> String {
     // Only what cannot stand in a header's URL at all is escaped.
     const UNSENDABLE: &AsciiSet = &CONTROLS.add(b' ').add(b'#');
     let (head, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));

@@ -4,11 +4,12 @@ use shortstop_shared::error::quoted;
 
 use crate::cells::{self, folded, looks_like_url, trimmed};
 use crate::dates::names_a_zone;
-use crate::error::{FileError, Question};
-use crate::formats::Record;
+use crate::error::FileError;
 use crate::layout::{Field, Layout};
-use crate::options::{Options, Setting};
-use crate::results::is_added;
+use crate::options::Options;
+use crate::question::{Question, Setting};
+use crate::record::Record;
+use crate::result_columns::is_added;
 
 /// The answer that no column has codes.
 const NO_COLUMN: &str = "none";

@@ -5,8 +5,6 @@ use jiff::tz::{Offset, TimeZone};
 use jiff::{Span, Timestamp};
 use shortstop_service::expiry::{DateMeans, parse_time};
 
-use crate::options::DateOrder;
-
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -22,6 +20,13 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+    YearFirst,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateFault {

@@ -2,17 +2,7 @@
 
 use std::io;
 
-use crate::options::Setting;
-
-/// Something that a file leaves open. Pass one of the choices to [`Options::set`](crate::Options::set).
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{cause}")]
-pub struct Question {
-    pub setting: Setting,
-    /// A sentence that names no flag or field.
-    pub cause: String,
-    pub choices: Vec<String>,
-}
+use crate::question::Question;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {

@@ -3,14 +3,9 @@
 use std::cmp::Reverse;
 
 use crate::cells::{self, looks_like_url};
-use crate::columns::Columns;
-use crate::error::FileError;
-use crate::formats::Record;
 use crate::layout::{Field, Layout, OWN};
 use crate::options::Options;
-
-/// How far down a file its header and first link are looked for.
-pub const HEAD_ROWS: usize = 100;
+use crate::record::Record;
 
 /// The columns that a row would name as a header, if the destination is among them.
 pub fn known_names(cells: &[String], options: &Options) -> Option<Vec<(Field, usize)>> {
@@ -48,73 +43,68 @@ fn links(head: &[Record], options: &Options) -> Vec<usize> {
 
 /// The header's place among the first rows. A title may stand above it, even one that reads "Links".
 pub fn find_header(head: &[Record], options: &Options) -> Option<usize> {
-    let filled = |record: &Record| record.cells.iter().filter(|cell| !cell.trim().is_empty()).count();
     let links = links(head, options);
+    best_with_known_names(head, &links, options).or_else(|| {
+        let first_link = *links.first()?;
+        let above = first_link.checked_sub(1)?;
+        reads_as_headings(&head[above], &head[first_link]).then_some(above)
+    })
+}
+
+fn filled_cells(record: &Record) -> usize {
+    record.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+}
+
+/// How well a row would do as the header. Each field counts only between rows that are equal in those before.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    names_column_of_first_link: bool,
+    known_names: usize,
+    filled_cells: usize,
+    /// The last above the first link is best.
+    place_above: Option<usize>,
+    /// Or else the first below it.
+    place: Reverse<usize>,
+}
+
+fn best_with_known_names(head: &[Record], links: &[usize], options: &Options) -> Option<usize> {
     let first_link = links.first().copied().unwrap_or(head.len());
-    let named = (0..head.len()).filter(|index| !links.contains(index)).filter_map(|index| {
-        let is_above = index < first_link;
+    let fit = |place: usize| {
+        let is_above = place < first_link;
         // A title may also hold an address, so a header with several known names counts wherever it is.
-        let known = known_names(&head[index].cells, options).filter(|known| is_above || known.len() > 1)?;
-        let heads = |link| known.iter().any(|(field, at)| *field == Field::Url && has_url_at(link, *at));
-        let heads_first_link = is_above && head.get(first_link).is_some_and(heads);
-        // Of equals, the last above the first link, or else the first below it.
-        Some((heads_first_link, known.len(), filled(&head[index]), is_above.then_some(index), Reverse(index)))
-    });
-    let unnamed = || {
-        let (above, link) = (head.get(first_link.checked_sub(1)?)?, head.get(first_link)?);
-        let names_links = |cell: &String| {
-            let name = cells::folded(cell);
-            !cell.contains(['.', ':'])
-                && ["url", "link", "site", "page"].iter().any(|word| name.contains(word))
-        };
-        let over_urls = || url_places(link).into_iter().filter_map(|at| above.cells.get(at));
-        let is_mistyped = |cell: &String| cell.contains(['/', '.', ':']) && !names_links(cell);
-        // Beside "Website", a number is a heading, such as a year.
-        let is_value = |cell: &String| {
-            let is_number = cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
-            cell.contains('@') || is_number && !over_urls().any(names_links)
-        };
-        let is_row = (above.cells.iter().any(is_value) || over_urls().any(is_mistyped))
-            && OWN.columns(&cells::names(&above.cells)).is_empty();
-        let spans_row = filled(link) > 1 && filled(above) >= filled(link);
-        (!is_row && (spans_row || above.cells.iter().any(names_links))).then_some(first_link - 1)
+        let known = known_names(&head[place].cells, options).filter(|known| is_above || known.len() > 1)?;
+        let names_column_of =
+            |link| known.iter().any(|(field, at)| *field == Field::Url && has_url_at(link, *at));
+        Some(Fit {
+            names_column_of_first_link: is_above && head.get(first_link).is_some_and(names_column_of),
+            known_names: known.len(),
+            filled_cells: filled_cells(&head[place]),
+            place_above: is_above.then_some(place),
+            place: Reverse(place),
+        })
     };
-    named.max().map(|(.., index)| index.0).or_else(unnamed)
+    (0..head.len()).filter(|place| !links.contains(place)).filter_map(fit).max().map(|best| best.place.0)
 }
 
-/// Refuses to take a link for a title, which may well name a site.
-pub fn require_no_link(above: &[Record], columns: &Columns) -> Result<(), FileError> {
-    match above.iter().find(|record| cells::is_url_with_slash(columns.url(record).1)) {
-        Some(Record { line, .. }) => {
-            let why = format!("Line {line} has a link above the header. Move it below, or remove it.");
-            Err(FileError::Unreadable(why))
-        }
-        None => Ok(()),
-    }
+/// As "Website" and "Landing page" do.
+fn suggests_links(cell: &str) -> bool {
+    let name = cells::folded(cell);
+    !cell.contains(['.', ':']) && ["url", "link", "site", "page"].iter().any(|word| name.contains(word))
 }
 
-/// Files that were joined end to end repeat their header. Below one that differs, cells would be misread.
-pub fn is_repeated(record: &Record, columns: &Columns) -> Result<bool, FileError> {
-    let (at, url) = columns.url(record);
-    // Nearly every row is settled here.
-    if record.fault.is_some() || url.contains('.') && url != columns.header[at] {
-        return Ok(false);
-    }
-    let [mut names, mut first] = [&record.cells, &columns.header].map(|cells| cells::names(cells));
-    let width = names.len().max(first.len());
-    names.resize(width, String::new());
-    first.resize(width, String::new());
-    if names == first {
-        return Ok(true);
-    }
-    let known = Layout::of(&names).columns(&names);
-    // Saved as text, a spreadsheet's hyperlink may read just "Link".
-    let names_url =
-        known.iter().any(|(field, _)| *field == Field::Url) && (known.len() > 1 || names[at] == first[at]);
-    if names_url && !record.cells.iter().any(|cell| cells::has_scheme(cell)) {
-        let why =
-            format!("Line {} is a second header with other columns. Split the file there.", record.line);
-        return Err(FileError::Unreadable(why));
-    }
-    Ok(false)
+/// Whether the row above the first link is a header with names that we do not know, and not a title.
+fn reads_as_headings(row: &Record, link: &Record) -> bool {
+    let spans_link = filled_cells(link) > 1 && filled_cells(row) >= filled_cells(link);
+    (spans_link || row.cells.iter().any(|cell| suggests_links(cell))) && !reads_as_data(row, link)
+}
+
+/// Whether a row is one like the link below it, but with a URL that is missing or mistyped.
+fn reads_as_data(row: &Record, link: &Record) -> bool {
+    let over_urls = || url_places(link).into_iter().filter_map(|at| row.cells.get(at));
+    let has_mistyped_url = over_urls().any(|cell| cell.contains(['/', '.', ':']) && !suggests_links(cell));
+    let has_email = row.cells.iter().any(|cell| cell.contains('@'));
+    let is_number = |cell: &String| cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
+    // Beside "Website", a number is a heading, such as a year.
+    let has_number = row.cells.iter().any(is_number) && !over_urls().any(|cell| suggests_links(cell));
+    (has_mistyped_url || has_email || has_number) && OWN.columns(&cells::names(&row.cells)).is_empty()
 }

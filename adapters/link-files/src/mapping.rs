@@ -12,12 +12,12 @@ use shortstop_shared::link::Status;
 use crate::cells::{self, folded, is_placeholder, trimmed};
 use crate::columns::Columns;
 use crate::dates::{Calendar, DateFault};
-use crate::error::{FileError, Question};
-use crate::formats::Record;
-use crate::header;
+use crate::error::FileError;
 use crate::layout::Field;
-use crate::options::Setting;
-use crate::results::has_results;
+use crate::question::{Question, Setting};
+use crate::record::Record;
+use crate::result_columns::has_results;
+use crate::structure;
 
 /// Far more than a link can hold, and far less than a batch.
 const MAX_LIST_BYTES: usize = 200_000;
@@ -43,7 +43,7 @@ pub fn check(row: &ImportRow) -> Result<(), String> {
 
 impl Mapping {
     pub fn is_header(&self, record: &Record) -> Result<bool, FileError> {
-        Ok(!self.is_json && header::is_repeated(record, &self.columns)?)
+        Ok(!self.is_json && structure::is_repeated_header(record, &self.columns)?)
     }
 
     /// One or more links, the one that people know first.

@@ -8,11 +8,13 @@ use crate::cells::looks_like_url;
 use crate::columns::Columns;
 use crate::dates::Calendar;
 use crate::error::FileError;
-use crate::formats::{Format, Record, Records};
-use crate::header::{HEAD_ROWS, find_header, require_no_link};
+use crate::formats::Format;
+use crate::header::find_header;
 use crate::keys::{Keys, Survey};
 use crate::mapping::{Fault, Mapping, check};
 use crate::options::Options;
+use crate::record::{HEAD_ROWS, Record, Records};
+use crate::structure::{require_closed_quotes, require_no_link};
 
 /// What is known of a file before its first row is given out.
 #[derive(Clone, Debug)]
@@ -91,7 +93,9 @@ impl<'a> Reader<'a> {
             if mapping.is_header(&record)? {
                 continue;
             }
-            format.require_closed_quotes(&record, &mapping.columns)?;
+            if let Some(separator) = format.delimiter() {
+                require_closed_quotes(separator, &record, &mapping.columns)?;
+            }
             rows += 1;
             match mapping.links(&record, &mut Vec::new()) {
                 Ok(mut links) => {

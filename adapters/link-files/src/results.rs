@@ -9,23 +9,7 @@ use crate::formats::Format;
 use crate::formula::{guard, writer};
 use crate::options::Options;
 use crate::reader::Outline;
-
-const ADDED_COLUMNS: [&str; 2] = ["short_url", "error"];
-/// Goes before an added column's name if the user has a column of that name.
-const PREFIX: &str = "import_";
-
-fn unprefixed(heading: &str) -> &str {
-    heading.strip_prefix(PREFIX).unwrap_or(heading)
-}
-
-pub(crate) fn is_added(heading: &str) -> bool {
-    ADDED_COLUMNS.contains(&unprefixed(heading))
-}
-
-/// Whether the last two columns are the ones that [`Results`] adds.
-pub(crate) fn has_results(header: &[String]) -> bool {
-    header.last_chunk().is_some_and(|last| last.each_ref().map(|name| unprefixed(name)) == ADDED_COLUMNS)
-}
+use crate::result_columns::{ADDED_COLUMNS, PREFIX, has_results, unprefixed};
 
 /// The short URLs in a file that [`Results`] wrote. Any other file has none.
 pub fn short_urls_in(mut file: impl Read + Seek + Send) -> Result<HashSet<String>, FileError> {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::bodies::changes;
 use super::links::Limit;
-use super::{Group, Session};
+use super::session::{Group, Session};
 
 const FIELDS: [&str; 7] = ["id", "name", "email", "admin", "suspended", "links_per_hour", "created_at"];
 

@@ -9,9 +9,11 @@ use shortstop_service::abuse::{BlocklistChange, MAX_BLOCKLIST_LINES};
 
 use super::api::{Api, MAX_UPLOAD_BYTES};
 use super::exit::Exit;
+use super::input;
 use super::links::Limit;
-use super::output::{print, say};
-use super::{Group, Session, input};
+use super::output::print;
+use super::remarks::say;
+use super::session::{Group, Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

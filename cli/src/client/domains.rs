@@ -7,8 +7,10 @@ use shortstop_shared::error::quoted;
 use super::api::Api;
 use super::bodies::changes;
 use super::exit::Exit;
-use super::output::{print_table, say, text};
-use super::{Group, Session, input};
+use super::input;
+use super::output::{print_table, text};
+use super::remarks::say;
+use super::session::{Group, Session};
 
 const FIELDS: [&str; 5] = ["host", "default", "aliases", "root_redirect", "not_found_redirect"];
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use shortstop_shared::error::ErrorCode;
 
-use super::output::say;
+use super::remarks::say;
 use crate::client::problem::Problem;
 
 pub const EXIT_CODES: &str = "\

@@ -7,11 +7,11 @@ use indicatif::{HumanCount, ProgressBar};
 use shortstop_link_files::ExportFormat;
 use shortstop_service::links::LinkView;
 
-use super::Session;
 use super::api::Pages;
 use super::links::statuses;
-use super::output::{PROGRESS, say};
 use super::output_file::{OutputFile, has_extension, until_interrupted};
+use super::remarks::{PROGRESS, say};
+use super::session::Session;
 
 #[derive(clap::Args)]
 pub struct Export {

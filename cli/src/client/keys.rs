@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Group, Session};
+use super::session::{Group, Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

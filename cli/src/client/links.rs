@@ -16,9 +16,10 @@ use url::Url;
 use super::api::{Api, Request};
 use super::bodies::{LinkOptions, clearing};
 use super::exit::Exit;
+use super::option_flags;
 use super::output::{print, text};
 use super::output_file::{OutputFile, has_extension};
-use super::{Session, option_flags};
+use super::session::Session;
 
 fn fields() -> Vec<&'static str> {
     shortstop_link_files::export_columns().chain(["takedown_reason"]).collect()

@@ -13,7 +13,8 @@ use url::Url;
 use super::api::{Api, is_local};
 use super::exit::Exit;
 use super::input;
-use super::output::{say, text};
+use super::output::text;
+use super::remarks::say;
 
 #[derive(clap::Args)]
 pub struct Connection {

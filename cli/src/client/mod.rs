@@ -17,21 +17,17 @@ mod option_flags;
 mod output;
 mod output_file;
 mod problem;
+mod remarks;
 mod retry;
+mod session;
 mod stats;
 
 use anyhow::Result;
 
-use self::api::Api;
 pub use self::exit::{EXIT_CODES, report};
 use self::login::Connection;
 use self::output::Output;
-
-/// What every client command works with.
-pub struct Session {
-    api: Api,
-    output: Output,
-}
+use self::session::{Group, Session};
 
 /// A command's own arguments, and those that all share.
 #[derive(clap::Args)]
@@ -50,12 +46,6 @@ impl<T: clap::Args> With<T> {
         let session = Session { api: self.connection.open()?, output: Output { json: self.json } };
         command(self.own, &session).await
     }
-}
-
-#[derive(clap::Args)]
-pub struct Group<T: clap::Subcommand> {
-    #[command(subcommand)]
-    command: T,
 }
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::links::{Limit, Named};
-use super::{Group, Session};
+use super::session::{Group, Session};
 
 const JOB_FIELDS: [&str; 5] = ["id", "status", "requested_at", "examined", "taken_down"];
 

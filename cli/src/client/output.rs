@@ -1,39 +1,17 @@
-//! Tables for people and JSON for programs. Results go to standard output, and remarks to standard error.
+//! Tables for people and JSON for programs. Both go to standard output.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use console::measure_text_width;
-use indicatif::MultiProgress;
 use serde_json::Value;
 
 use super::api::Pages;
+use super::remarks::{escaped, say};
 
 /// A longer cell pushes its own row out, and leaves the others as they are.
 const WIDEST_COLUMN: usize = 60;
-
-/// Holds any progress bar, so that a remark does not run into it.
-pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
-
-/// Text that cannot move the cursor, recolour the terminal or reorder the line.
-pub fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            true => safe.extend(c.escape_default()),
-            false => safe.push(c),
-        }
-    }
-    safe
-}
-
-/// A remark. One that cannot be written must not stop the work.
-pub fn say(remark: impl Display) {
-    let line = escaped(&remark.to_string()) + "\n";
-    let _ = PROGRESS.suspend(|| io::stderr().write_all(line.as_bytes()));
-}
 
 /// A value as people read it, escaped.
 pub fn text(value: &Value) -> String {

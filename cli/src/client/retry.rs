@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::output::say;
+use super::remarks::say;
 use crate::client::problem::Problem;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

@@ -4,9 +4,9 @@ use anyhow::Result;
 use http::Method;
 use serde_json::{Value, json};
 
-use super::Session;
 use super::links::Named;
 use super::output::{print, print_fields, print_table};
+use super::session::Session;
 
 const BREAKDOWNS: [&str; 6] =
     ["countries", "cities", "referrers", "devices", "browsers", "operating_systems"];

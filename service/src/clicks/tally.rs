@@ -9,8 +9,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use shortstop_shared::code::Code;
-use shortstop_shared::directory::DomainId;
-use shortstop_shared::link::AccountId;
+use shortstop_shared::link::{AccountId, DomainId};
 
 use super::agent::Agent;
 use super::counts::{DIMENSIONS, Day, QUARTERS_A_DAY, quarter_of};

@@ -1,7 +1,6 @@
 //! Takes down every link that the blocklist covers.
 
 use async_trait::async_trait;
-use futures_util::StreamExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Result, quoted};

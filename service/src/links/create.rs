@@ -3,9 +3,8 @@
 use std::ops::ControlFlow;
 
 use shortstop_shared::code::Code;
-use shortstop_shared::directory::DomainId;
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
-use shortstop_shared::link::{Claim, Holding, Link, LinkKey, Takedown};
+use shortstop_shared::link::{Claim, DomainId, Holding, Link, LinkKey, Takedown};
 use shortstop_shared::store::{Commit, Expect, Write};
 
 use super::changes::Changes;

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use shortstop_shared::link::LinkKey;
 use shortstop_shared::store::{Key, Kind, Record};
-use utoipa::ToSchema;
 
 use super::state::State;
 use crate::accounts::Caller;

@@ -2,9 +2,8 @@
 
 use percent_encoding::percent_decode_str;
 use shortstop_shared::code::Code;
-use shortstop_shared::directory::DomainId;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{Holding, Link, LinkKey, Spent, Status};
+use shortstop_shared::link::{DomainId, Holding, Link, LinkKey, Spent, Status};
 use shortstop_shared::visit::resolve;
 
 use super::LinkView;

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use shortstop_shared::code::Code;
-use shortstop_shared::directory::{Directory, DomainId};
+use shortstop_shared::directory::Directory;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{AccountId, Link, LinkKey, Status};
+use shortstop_shared::link::{AccountId, DomainId, Link, LinkKey, Status};
 
 use super::changes::Changes;
 use super::draft::Draft;

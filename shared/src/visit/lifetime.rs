@@ -38,8 +38,7 @@ mod tests {
 
     use super::*;
     use crate::code::Code;
-    use crate::directory::DomainId;
-    use crate::link::{AccountId, LinkKey};
+    use crate::link::{AccountId, DomainId, LinkKey};
 
     fn lifetime(left_ms: Option<i64>, age: i64, in_outage: bool) -> Option<(i64, i64)> {
         let now = Timestamp::constant(1_800_000_000, 0);

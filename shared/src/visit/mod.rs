@@ -17,8 +17,8 @@ pub use lookup::{Entry, Lookup, Sighting, StoreLookup};
 pub use resolve::resolve;
 
 use crate::clock::Clock;
-use crate::directory::{AppFile, AppFileContent, DirectoryCache, DirectoryCopy, DomainId, FRESH_FOR};
-use crate::link::{Link, LinkKey, Status};
+use crate::directory::{AppFile, AppFileContent, DirectoryCache, DirectoryCopy, FRESH_FOR};
+use crate::link::{DomainId, Link, LinkKey, Status};
 use crate::store::{Partitions, Range, StoreError};
 
 /// What a visitor gets for a code.

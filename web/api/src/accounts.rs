@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Params, Segment};
-use crate::{Answer, Routes, page_of};
+use crate::route::{Answer, Routes, page_of};
 
 pub fn routes() -> Routes {
     Routes::new()

@@ -16,7 +16,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, IdempotencyKey, MAX_BATCH_BYTES, parse_object};
-use crate::{Answer, Routes};
+use crate::route::{Answer, Routes};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(create_link)).routes(routes!(create_batch)).routes(routes!(import_links))

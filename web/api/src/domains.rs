@@ -12,7 +12,7 @@ use shortstop_web::Authenticated;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Segment};
-use crate::{Answer, Routes};
+use crate::route::{Answer, Routes};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_domains, add_host)).routes(routes!(edit_domain, remove_host))

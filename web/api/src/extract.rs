@@ -9,7 +9,7 @@ use shortstop_shared::Error;
 use shortstop_shared::error::ErrorCode;
 use shortstop_web::{MAX_BODY_BYTES, Problem, read_body};
 
-use crate::Answer;
+use crate::route::Answer;
 
 pub const MAX_BATCH_BYTES: usize = 2 * 1024 * 1024;
 

@@ -12,7 +12,7 @@ use shortstop_web::Authenticated;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Params, Segment};
-use crate::{Answer, Routes, page_of};
+use crate::route::{Answer, Routes, page_of};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_keys, create_key)).routes(routes!(revoke_key))

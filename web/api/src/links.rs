@@ -16,7 +16,7 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, InDomain, Params, Segment, link_name};
-use crate::{Answer, Routes, page_of};
+use crate::route::{Answer, Routes, page_of};
 
 pub fn routes() -> Routes {
     Routes::new()

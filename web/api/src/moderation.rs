@@ -15,7 +15,7 @@ use shortstop_web::Authenticated;
 use utoipa_axum::routes;
 
 use crate::extract::{InDomain, OptionalBody, Params, Segment, link_name};
-use crate::{Answer, Routes, page_of};
+use crate::route::{Answer, Routes, page_of};
 
 pub fn routes() -> Routes {
     Routes::new()

@@ -1,4 +1,4 @@
-//! The OpenAPI document, generated from the routes.
+//! Every route, and the OpenAPI document that is generated from them.
 
 use axum::Json;
 use shortstop_service::schemas::ErrorCodeSchema;
@@ -6,9 +6,31 @@ use shortstop_web::{PROBLEM_MEDIA_TYPE, Problem};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
 use utoipa::{PartialSchema, ToSchema};
+use utoipa_axum::routes;
+
+use crate::route::Routes;
+use crate::{accounts, blocklist, create, domains, health, keys, links, list, moderation, stats};
+
+pub fn all_routes() -> Routes {
+    [
+        create::routes(),
+        list::routes(),
+        links::routes(),
+        stats::routes(),
+        keys::routes(),
+        accounts::routes(),
+        domains::routes(),
+        blocklist::routes(),
+        moderation::routes(),
+        health::routes(),
+    ]
+    .into_iter()
+    .fold(Routes::new(), Routes::merge)
+    .routes(routes!(document))
+}
 
 pub fn openapi() -> OpenApi {
-    let mut document = crate::all_routes().into_openapi();
+    let mut document = all_routes().into_openapi();
     document.info = InfoBuilder::new().title("Shortstop").version(env!("CARGO_PKG_VERSION")).build();
     document.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
     let components = document.components.get_or_insert_default();
@@ -37,6 +59,6 @@ pub fn openapi() -> OpenApi {
 /// Read this document
 #[utoipa::path(get, path = "/api/openapi.json", tag = "service", security(()),
     responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
-pub async fn document() -> Json<OpenApi> {
+async fn document() -> Json<OpenApi> {
     Json(openapi())
 }

@@ -11,7 +11,7 @@ use shortstop_web::Authenticated;
 use utoipa_axum::routes;
 
 use crate::extract::{InDomain, Params, Segment, link_name};
-use crate::{Answer, Routes};
+use crate::route::{Answer, Routes};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(link_stats)).routes(routes!(account_stats))

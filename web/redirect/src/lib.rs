@@ -2,6 +2,7 @@
 
 mod front;
 pub mod page;
+mod response;
 
 use std::sync::Arc;
 
@@ -13,19 +14,16 @@ use http::header::{
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 use page::Page;
+pub use response::Response;
+use response::{NO_STORE, NO_STORE_OR_STALE};
 use shortstop_shared::Timestamp;
 use shortstop_shared::code::{Code, NotACode};
 use shortstop_shared::directory::{AppFile, Directory, Domain};
 use shortstop_shared::link::{Link, LinkKey};
-use shortstop_shared::routing::{self, Visitor};
+use shortstop_shared::routing::Visitor;
 use shortstop_shared::store::StoreError;
 use shortstop_shared::visit::{Finding, Lifetime, Visits};
 
-pub type Response = http::Response<Bytes>;
-
-const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
-/// Without `stale-if-error`, CloudFront may answer an outage with an earlier redirect.
-const NO_STORE_OR_STALE: HeaderValue = HeaderValue::from_static("no-store, stale-if-error=0");
 const ROBOTS: &str = "User-agent: *\nDisallow: /api/\nDisallow: /app/\n";
 
 /// Whether a CDN may keep redirects. A host that counts its own clicks must see every visit.
@@ -168,7 +166,7 @@ pub fn onward(status: StatusCode, link: &Link, request: &Parts, viewer: &Viewer)
         accept_language: header_text(request, &ACCEPT_LANGUAGE),
         country: viewer.country(),
     };
-    redirect(status, &routing::destination(link, &visitor, &mut rand::rng()))
+    redirect(status, &link.destination_for(&visitor, &mut rand::rng()))
 }
 
 fn redirect(status: StatusCode, url: &str) -> Response {

@@ -13,7 +13,7 @@ use http::{HeaderValue, StatusCode};
 use sha2::{Digest, Sha256};
 use shortstop_shared::link::{Link, Status};
 
-use crate::{NO_STORE, Response};
+use crate::response::{NO_STORE, Response};
 
 /// Colours, type and controls. The dashboard builds on it, so that both look alike.
 pub const BASE_CSS: &str = include_str!("../assets/base.css");

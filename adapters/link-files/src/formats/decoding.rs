@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
 
-use crate::options::Setting;
+use crate::question::Setting;
 
 const CHUNK_BYTES: usize = 64 * 1024;
 

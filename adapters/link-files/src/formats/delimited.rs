@@ -4,14 +4,13 @@ use std::io::{self, Read};
 
 use encoding_rs::Encoding;
 
-use super::{MAX_COLUMNS, Record, Records, too_wide};
 use crate::cells::looks_like_url;
-use crate::columns::Columns;
 use crate::error::FileError;
 use crate::formula::unguard;
-use crate::header::{HEAD_ROWS, find_header, known_names};
-use crate::layout::Field;
-use crate::options::{NO_SEPARATOR, Options, Setting};
+use crate::header::{find_header, known_names};
+use crate::options::{NO_SEPARATOR, Options};
+use crate::question::Setting;
+use crate::record::{HEAD_ROWS, MAX_COLUMNS, Record, Records, open_quote, too_wide};
 
 /// Where two fit equally, the later wins.
 const SEPARATORS: [u8; 5] = [b'|', b',', b';', b'\t', NO_SEPARATOR];
@@ -98,25 +97,6 @@ impl Dialect {
             }
         }))
     }
-
-    /// Whether a cell holds what looks like whole rows, as it does after a stray quote.
-    pub fn has_swallowed_rows(self, record: &Record, columns: &Columns) -> bool {
-        let is_row = |line: &str, quoted: usize| {
-            let cells: Vec<_> = line.split(char::from(self.separator)).collect();
-            let has_url =
-                columns.of(Field::Url).any(|at| cells.get(at).is_some_and(|cell| looks_like_url(cell)));
-            // A row may leave out its last cells, but hardly beside a whole one that goes on after the quote.
-            let goes_on = record.cells.len() == columns.header.len()
-                && record.cells[quoted + 1..].iter().any(|cell| !cell.is_empty());
-            has_url && cells.len() > quoted && (!goes_on || cells.len() >= columns.header.len())
-        };
-        let mut cells = record.cells.iter().enumerate();
-        cells.any(|(at, cell)| cell.contains('\n') && cell.lines().skip(1).any(|line| is_row(line, at)))
-    }
-}
-
-pub fn open_quote(line: u64) -> String {
-    format!("A quote on line {line} is not closed, and would hide any rows below.")
 }
 
 /// Undoes quotes, which the parser leaves if a space comes before them, and a guard against formulas.

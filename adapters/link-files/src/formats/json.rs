@@ -5,9 +5,9 @@ use std::io::{BufRead, BufReader, Read};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::value::RawValue;
 
-use super::{MAX_COLUMNS, Record, Records, is_remark, too_large, too_wide};
 use crate::error::FileError;
 use crate::options::Options;
+use crate::record::{MAX_COLUMNS, Record, Records, is_remark, too_large, too_wide};
 
 /// Keys under which a document keeps its list of links.
 const WRAPPERS: [&str; 6] = ["links", "data", "items", "urls", "shortUrls", "results"];

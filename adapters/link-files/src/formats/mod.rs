@@ -12,54 +12,17 @@ use indexmap::IndexSet;
 
 use self::decoding::Decoded;
 use self::delimited::Dialect;
-use crate::cells::trimmed;
-use crate::columns::Columns;
 use crate::error::FileError;
 use crate::options::{NO_SEPARATOR, Options};
+use crate::record::{Record, Records, is_remark};
 
 /// How much text is looked at to tell the format.
 const HEAD_BYTES: u64 = 256 * 1024;
-
-const MAX_COLUMNS: usize = 1_000;
-
-#[derive(Clone, Debug, Default)]
-pub struct Record {
-    pub line: u64,
-    pub cells: Vec<String>,
-    /// Why the row could not be split into cells.
-    pub fault: Option<String>,
-}
-
-impl Record {
-    fn is_empty(&self) -> bool {
-        let is_blank = |cells: &[String]| cells.iter().all(|cell| trimmed(cell).is_empty());
-        match self.cells.as_slice() {
-            [only] if is_remark(only) => true,
-            cells => self.fault.is_none() && is_blank(cells),
-        }
-    }
-}
-
-/// A comment, or the fence around a block that was copied from a page.
-fn is_remark(line: &str) -> bool {
-    ["# ", "// ", "```"].iter().any(|start| line.starts_with(start))
-}
-
-pub type Records<'a> = Box<dyn Iterator<Item = Result<Record, FileError>> + Send + 'a>;
 
 pub enum Format {
     Delimited(Dialect),
     JsonLines { encoding: &'static encoding_rs::Encoding, keys: IndexSet<String> },
     Loaded { records: Arc<Vec<Record>>, keys: Option<IndexSet<String>> },
-}
-
-fn too_large(what: &str, options: &Options) -> FileError {
-    let megabytes = options.max_loaded_bytes >> 20;
-    FileError::Unreadable(format!("{what} is limited to {megabytes} MB. CSV and JSON Lines have no limit."))
-}
-
-fn too_wide() -> FileError {
-    FileError::Unreadable(format!("The file has more than {MAX_COLUMNS} columns."))
 }
 
 impl Format {
@@ -135,18 +98,14 @@ impl Format {
 
     /// What to write this file's rows back with.
     pub fn separator(&self) -> u8 {
-        match self {
-            Self::Delimited(dialect) if dialect.separator != NO_SEPARATOR => dialect.separator,
-            _ => b',',
-        }
+        self.delimiter().filter(|separator| *separator != NO_SEPARATOR).unwrap_or(b',')
     }
 
-    pub fn require_closed_quotes(&self, record: &Record, columns: &Columns) -> Result<(), FileError> {
+    /// What the file's cells are split at, if it is text with a separator or a URL a line.
+    pub fn delimiter(&self) -> Option<u8> {
         match self {
-            Self::Delimited(dialect) if dialect.has_swallowed_rows(record, columns) => {
-                Err(FileError::Unreadable(delimited::open_quote(record.line)))
-            }
-            _ => Ok(()),
+            Self::Delimited(dialect) => Some(dialect.separator),
+            _ => None,
         }
     }
 }

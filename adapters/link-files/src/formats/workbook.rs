@@ -6,12 +6,12 @@ use std::io::{self, BufReader, Read, Seek};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use shortstop_shared::error::quoted;
 
-use super::{MAX_COLUMNS, Record, too_large, too_wide};
 use crate::cells::looks_like_url;
-use crate::error::{FileError, Question};
+use crate::error::FileError;
 use crate::formula::unguard;
-use crate::header::HEAD_ROWS;
-use crate::options::{Options, Setting};
+use crate::options::Options;
+use crate::question::{Question, Setting};
+use crate::record::{HEAD_ROWS, MAX_COLUMNS, Record, too_large, too_wide};
 
 fn unreadable(error: impl Display) -> FileError {
     FileError::Unreadable(format!("The file is not an xlsx workbook that can be read: {error}."))

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use shortstop_link_files::{FileError, short_urls_in};
 
-use crate::client::output::say;
 use crate::client::output_file::OutputFile;
+use crate::client::remarks::say;
 
 /// A dry run knows no new short URL, so it replaces no file.
 pub fn spare_from_dry_run(output: PathBuf) -> Option<PathBuf> {

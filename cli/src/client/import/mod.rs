@@ -25,8 +25,8 @@ use super::api::Api;
 use super::exit::Exit;
 use super::input;
 use super::login::Connection;
-use super::output::say;
 use super::output_file::{OutputFile, until_interrupted};
+use super::remarks::say;
 
 /// Enough to keep a server busy while answers travel.
 const BATCHES_IN_FLIGHT: usize = 4;

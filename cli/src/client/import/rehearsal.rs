@@ -16,7 +16,7 @@ use super::batch::{Batch, Link, Outcome};
 use super::hosts::Hosts;
 use crate::client::api::Api;
 use crate::client::exit::{Exit, Failure};
-use crate::client::output::say;
+use crate::client::remarks::say;
 
 const LOOKUPS_AT_ONCE: usize = 8;
 

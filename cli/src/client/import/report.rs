@@ -14,8 +14,8 @@ use super::batch::{Batch, Line, Link, Outcome};
 use super::earlier;
 use super::hosts::Hosts;
 use crate::client::exit::Exit;
-use crate::client::output::{PROGRESS, escaped, say};
 use crate::client::output_file::OutputFile;
+use crate::client::remarks::{PROGRESS, escaped, say};
 
 const MAX_HOSTS_NAMED: usize = 10;
 

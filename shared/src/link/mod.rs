@@ -1,65 +1,24 @@
-//! A link, the permanent claim on its code, and how both are stored.
+//! A link as it is stored, and what its options do to a visit.
 
+mod key;
+mod records;
+mod status;
+
+use std::borrow::Cow;
 use std::fmt;
 
-use compact_str::CompactString;
 use jiff::{SignedDuration, Timestamp};
+pub use key::{AccountId, DomainId, LinkKey};
+pub use records::{Claim, Holding, Spent};
 use serde::{Deserialize, Serialize};
+pub use status::Status;
 
 use crate::clock::{after, days};
-use crate::code::Code;
-use crate::directory::DomainId;
-use crate::routing::Rule;
-use crate::store::{Key, Kind, Partitions, Range, Record, StoreError, Stored};
+use crate::routing::{self, Rule, Visitor};
+use crate::store::{Kind, Record};
 
 /// How long an expired or deleted link stays, so that its owner can bring it back whole.
 pub const GRACE: SignedDuration = days(90);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct AccountId(pub CompactString);
-
-impl fmt::Display for AccountId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct LinkKey(pub DomainId, pub Code);
-
-impl fmt::Display for LinkKey {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}#{}", self.0.0, self.1)
-    }
-}
-
-impl LinkKey {
-    pub fn plain_form(&self) -> Option<Self> {
-        Some(Self(self.0, self.1.plain_form()?))
-    }
-
-    fn partition(&self) -> String {
-        format!("link#{self}")
-    }
-
-    pub fn of<T: Kind>(&self) -> Key {
-        Key::new(self.partition(), T::KIND)
-    }
-}
-
-/// Proof that a code was issued. It is never removed, and its owner never changes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Claim {
-    pub owner: AccountId,
-    pub created_at: Timestamp,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub takedown: Option<Takedown>,
-}
-
-impl Kind for Claim {
-    const KIND: &'static str = "claim";
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Takedown {
@@ -139,63 +98,6 @@ impl Kind for Link {
     }
 }
 
-/// The clicks that a limited link has given out.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Spent {
-    pub clicks: u64,
-}
-
-impl Kind for Spent {
-    const KIND: &'static str = "spent";
-}
-
-/// What a visit finds. Only an active link redirects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Active,
-    Scheduled,
-    Paused,
-    UsedUp,
-    Expired,
-    Deleted,
-    TakenDown,
-}
-
-impl Status {
-    pub const ALL: [Self; 7] = [
-        Self::Active,
-        Self::Scheduled,
-        Self::Paused,
-        Self::UsedUp,
-        Self::Expired,
-        Self::Deleted,
-        Self::TakenDown,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Scheduled => "scheduled",
-            Self::Paused => "paused",
-            Self::UsedUp => "used_up",
-            Self::Expired => "expired",
-            Self::Deleted => "deleted",
-            Self::TakenDown => "taken_down",
-        }
-    }
-
-    /// Whether the link redirects now, or will with no one's help.
-    pub fn is_live(self) -> bool {
-        matches!(self, Self::Active | Self::Scheduled)
-    }
-
-    /// Whether visitors get a 410.
-    pub fn has_ended(self) -> bool {
-        !self.is_live() && self != Self::Paused
-    }
-}
-
 impl Link {
     /// A link with no options, which never expires.
     pub fn plain(key: LinkKey, owner: AccountId, url: String, created_at: Timestamp) -> Self {
@@ -246,6 +148,16 @@ impl Link {
         self.is_gated() || self.forward_query || !self.rules.is_empty()
     }
 
+    /// The first matching rule's destination, or else the link's own, with the query if it is forwarded.
+    pub fn destination_for(&self, visitor: &Visitor, rng: &mut impl rand::Rng) -> Cow<'_, str> {
+        let url = routing::by_rules(&self.rules, visitor, rng).unwrap_or(&self.url);
+        if self.forward_query && !visitor.query.is_empty() {
+            routing::with_query(url, visitor.query).into()
+        } else {
+            url.into()
+        }
+    }
+
     /// Everywhere that the link can lead.
     pub fn destinations(&self) -> impl Iterator<Item = &str> {
         std::iter::once(self.url.as_str()).chain(self.rules.iter().flat_map(Rule::destinations))
@@ -267,33 +179,5 @@ impl Link {
         Record::of(self.key.of::<Self>(), self)
             .kept_until(self.removable_at(now))
             .listed(Self::owner_group(&self.owner), order)
-    }
-}
-
-/// All that is stored under one code.
-#[derive(Debug, Default)]
-pub struct Holding {
-    pub claim: Option<Stored<Claim>>,
-    pub link: Option<Stored<Link>>,
-    pub spent: Option<Stored<Spent>>,
-}
-
-impl Holding {
-    /// One consistent read.
-    pub async fn read(store: &dyn Partitions, key: &LinkKey) -> Result<Self, StoreError> {
-        let mut holding = Self::default();
-        for record in store.range(Range::all(key.partition())).await? {
-            match record.kind.as_str() {
-                Claim::KIND => holding.claim = Stored::read(Some(record))?,
-                Link::KIND => holding.link = Stored::read(Some(record))?,
-                Spent::KIND => holding.spent = Stored::read(Some(record))?,
-                _ => {}
-            }
-        }
-        Ok(holding)
-    }
-
-    pub fn clicks_spent(&self) -> u64 {
-        self.spent.as_ref().map_or(0, |spent| spent.value.clicks)
     }
 }

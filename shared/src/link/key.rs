@@ -1,0 +1,51 @@
+//! What names a link, its domain and its owner.
+
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+use crate::code::Code;
+use crate::store::{Key, Kind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct DomainId(pub u32);
+
+impl DomainId {
+    /// Answers every host that is not registered.
+    pub const DEFAULT: Self = Self(0);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct AccountId(pub CompactString);
+
+impl fmt::Display for AccountId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LinkKey(pub DomainId, pub Code);
+
+impl fmt::Display for LinkKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}#{}", self.0.0, self.1)
+    }
+}
+
+impl LinkKey {
+    pub fn plain_form(&self) -> Option<Self> {
+        Some(Self(self.0, self.1.plain_form()?))
+    }
+
+    pub(super) fn partition(&self) -> String {
+        format!("link#{self}")
+    }
+
+    pub fn of<T: Kind>(&self) -> Key {
+        Key::new(self.partition(), T::KIND)
+    }
+}
