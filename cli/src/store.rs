@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use aws_config::BehaviorVersion;
-use shortstop_dynamodb::{DynamoStore, Patience};
+use shortstop_dynamodb::{DynamoStore, Timeouts};
 use shortstop_service::Service;
 use shortstop_service::settings::Settings;
 use shortstop_shared::clock::SystemClock;
@@ -67,22 +67,22 @@ impl fmt::Display for Location {
     }
 }
 
-pub struct Opened {
+pub struct OpenStore {
     pub store: Arc<dyn Store>,
-    /// The same store, with a visitor's patience.
+    /// The same store, with a visitor's shorter timeouts.
     for_visitors: Arc<dyn Partitions>,
     /// Present when the store needs a sweeper.
     pub sqlite: Option<Arc<SqliteStore>>,
 }
 
 impl Location {
-    pub async fn open(&self) -> Result<Opened> {
+    pub async fn open(&self) -> Result<OpenStore> {
         match self {
             Self::Folder(folder) => {
                 let store = Arc::new(
                     SqliteStore::open(folder).with_context(|| format!("cannot open {}", folder.display()))?,
                 );
-                Ok(Opened { store: store.clone(), for_visitors: store.clone(), sqlite: Some(store) })
+                Ok(OpenStore { store: store.clone(), for_visitors: store.clone(), sqlite: Some(store) })
             }
             Self::Table(name) => {
                 let config = aws_config::defaults(BehaviorVersion::latest())
@@ -90,8 +90,12 @@ impl Location {
                     .load()
                     .await;
                 ensure!(config.region().is_some(), "no AWS region is set; set AWS_REGION to the table's");
-                let open = |patience| Arc::new(DynamoStore::new(&config, name, patience));
-                Ok(Opened { store: open(Patience::API), for_visitors: open(Patience::VISITOR), sqlite: None })
+                let open = |timeouts| Arc::new(DynamoStore::new(&config, name, timeouts));
+                Ok(OpenStore {
+                    store: open(Timeouts::API),
+                    for_visitors: open(Timeouts::VISITOR),
+                    sqlite: None,
+                })
             }
         }
     }
@@ -105,7 +109,7 @@ impl Location {
     }
 }
 
-impl Opened {
+impl OpenStore {
     pub fn service(
         &self,
         settings: Settings,

@@ -23,7 +23,7 @@ const LAST_FOLD_LIMIT: Duration = Duration::from_secs(5);
 
 pub struct Background {
     service: Arc<Service>,
-    loops: JoinSet<()>,
+    loops: JoinSet<!>,
     stop_flushing: oneshot::Sender<()>,
     flushing: JoinHandle<Result<bool, Error>>,
 }
@@ -85,7 +85,7 @@ async fn flush(
     flusher.flush().await
 }
 
-async fn fold(service: Arc<Service>, lull: Arc<Notify>) {
+async fn fold(service: Arc<Service>, lull: Arc<Notify>) -> ! {
     loop {
         // With a backlog, resting would only let it grow.
         if report("count clicks", service.fold_journal().await) != Some(Folded::Backlog) {
@@ -94,14 +94,14 @@ async fn fold(service: Arc<Service>, lull: Arc<Notify>) {
     }
 }
 
-async fn run_jobs(service: Arc<Service>) {
+async fn run_jobs(service: Arc<Service>) -> ! {
     loop {
         report("run jobs", service.run_jobs(Timestamp::MAX).await);
         let _ = timeout(LOOK_FOR_JOBS_EVERY, service.job_added.notified()).await;
     }
 }
 
-async fn sweep(service: Arc<Service>, sqlite: Arc<SqliteStore>) {
+async fn sweep(service: Arc<Service>, sqlite: Arc<SqliteStore>) -> ! {
     loop {
         if let Some(removed @ 1..) = report("sweep", sqlite.sweep(service.now()).await.map_err(Error::from)) {
             tracing::info!(removed, "removed records whose TTL had passed");

@@ -1,6 +1,5 @@
 //! Accepting connections, closing idle ones, and stopping cleanly.
 
-use std::convert::Infallible;
 use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
@@ -66,7 +65,7 @@ async fn serve_connection(
         steps.fetch_add(1, Relaxed);
         let response = handler.handle(request, peer).await;
         steps.fetch_add(1, Relaxed);
-        Ok::<_, Infallible>(response)
+        Ok::<_, !>(response)
     });
     let mut builder = http1::Builder::new();
     builder.max_header_size(MAX_HEAD_BYTES).writev(false);

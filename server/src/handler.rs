@@ -13,9 +13,9 @@ use http::{Method, Request, Response};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use shortstop_forms::Clicked;
-use shortstop_redirect::{Front, Redirector, SharedCaching, Viewer, header_text};
+use shortstop_redirect::{FrontProxy, Redirector, SharedCaching, Viewer, header_text};
 use shortstop_service::Service;
-use shortstop_service::clicks::{Locate, Recorder, Seen};
+use shortstop_service::clicks::{GeoLocator, RawClick, Recorder};
 use shortstop_shared::link::Link;
 use shortstop_shared::{Error, Timestamp};
 use shortstop_web::Problem;
@@ -25,11 +25,11 @@ use crate::metrics::{Metrics, Traffic};
 
 pub struct Handler {
     service: Arc<Service>,
-    front: Front,
+    front: FrontProxy,
     redirector: Redirector,
     router: Router,
     recorder: Arc<Recorder>,
-    locator: Option<Arc<dyn Locate>>,
+    locator: Option<Arc<dyn GeoLocator>>,
     metrics: Arc<Metrics>,
 }
 
@@ -45,9 +45,9 @@ fn is_routed(request: &Parts) -> bool {
 impl Handler {
     pub fn new(
         service: Arc<Service>,
-        front: Front,
+        front: FrontProxy,
         recorder: Arc<Recorder>,
-        locator: Option<Arc<dyn Locate>>,
+        locator: Option<Arc<dyn GeoLocator>>,
     ) -> Self {
         let metrics = Arc::new(Metrics::new(recorder.clone()));
         let router = shortstop_api::router(service.clone())
@@ -103,7 +103,7 @@ impl Handler {
     }
 
     fn record(&self, link: &Link, request: &Parts, viewer: &Viewer, now: Timestamp) {
-        self.recorder.record(Seen {
+        self.recorder.record(RawClick {
             link,
             second: now.as_second(),
             user_agent: header_text(request, &USER_AGENT),

@@ -8,9 +8,9 @@ mod metrics;
 use std::sync::Arc;
 use std::time::Duration;
 
-use shortstop_redirect::Front;
+use shortstop_redirect::FrontProxy;
 use shortstop_service::Service;
-use shortstop_service::clicks::{Flusher, Locate, Recorder};
+use shortstop_service::clicks::{Flusher, GeoLocator, Recorder};
 use shortstop_sqlite::SqliteStore;
 use tokio::net::TcpListener;
 
@@ -19,8 +19,8 @@ use crate::handler::Handler;
 
 pub struct Server {
     pub service: Arc<Service>,
-    pub front: Front,
-    pub locator: Option<Arc<dyn Locate>>,
+    pub front: FrontProxy,
+    pub locator: Option<Arc<dyn GeoLocator>>,
     /// Present when the store needs a sweeper.
     pub sqlite: Option<Arc<SqliteStore>>,
     /// A connection that sends no complete request for this long is closed.

@@ -85,7 +85,7 @@ fn with_https(text: &str) -> Result<Url> {
         }
         _ => false,
     };
-    let address = text.strip_prefix("//").unwrap_or(text);
+    let address = text.trim_prefix("//");
     // A leading slash makes a path, and a leading dot a hidden file.
     Some(address)
         .filter(|address| !address.starts_with(['/', '\\', '.']))

@@ -133,7 +133,7 @@ impl Service {
     }
 
     /// Makes a domain permanent before a link goes on it.
-    pub(crate) async fn settle_domain(&self, id: DomainId) -> Result<()> {
+    pub(crate) async fn make_domain_permanent(&self, id: DomainId) -> Result<()> {
         if id != DomainId::DEFAULT && !self.directory().await?.by_id(id).is_some_and(|own| own.has_links) {
             self.change_directory(&[], |directory| {
                 domain_mut(directory, id)?.has_links = true;
@@ -267,7 +267,7 @@ impl Service {
     ) -> Result<T> {
         let plan = || async {
             let stored = self.store.get::<Directory>(Directory::key()).await?;
-            let before = stored.as_ref().map(|stored| stored.value.clone()).unwrap_or_default();
+            let before = stored.as_ref().map_or_default(|stored| stored.value.clone());
             let mut directory = before.clone();
             let outcome = change(&mut directory)?;
             let record = Record::of(Directory::key(), &directory);

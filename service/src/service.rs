@@ -12,7 +12,7 @@ use crate::accounts::Caller;
 use crate::contention::KeyLocks;
 use crate::deployment::Deployment;
 use crate::links::generation::CodeStrategy;
-use crate::recent::Recent;
+use crate::recent::RecentCache;
 use crate::settings::Settings;
 
 pub struct Service {
@@ -24,10 +24,10 @@ pub struct Service {
     pub(crate) codes: Box<dyn CodeStrategy>,
     pub(crate) deployment: OnceLock<Deployment>,
     /// By the key's digest.
-    pub(crate) known_keys: Recent<String, Caller>,
+    pub(crate) known_keys: RecentCache<String, Caller>,
     pub(crate) allowances: Allowances,
     pub(crate) reputation: Option<Box<dyn Reputation>>,
-    pub(crate) blocklist_probes: Recent<String, bool>,
+    pub(crate) blocklist_probes: RecentCache<String, bool>,
     pub(crate) link_locks: KeyLocks,
     pub(crate) attempt_locks: KeyLocks,
 }
@@ -42,10 +42,10 @@ impl Service {
             settings,
             job_added: Notify::new(),
             deployment: OnceLock::new(),
-            known_keys: Recent::new(10_000),
+            known_keys: RecentCache::new(10_000),
             allowances: Allowances::default(),
             reputation: None,
-            blocklist_probes: Recent::new(20_000),
+            blocklist_probes: RecentCache::new(20_000),
             link_locks: KeyLocks::default(),
             attempt_locks: KeyLocks::default(),
         }

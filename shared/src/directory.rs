@@ -136,13 +136,13 @@ pub struct DirectoryCache {
     fallback_base_url: Option<String>,
     copy: RwLock<Option<DirectoryCopy>>,
     /// Hosts already found to be unregistered, which need no read of their own.
-    strangers: quick_cache::sync::Cache<String, ()>,
+    unregistered_hosts: quick_cache::sync::Cache<String, ()>,
 }
 
 impl DirectoryCache {
     pub fn new(store: Arc<dyn Partitions>, fallback_base_url: Option<String>) -> Self {
-        let strangers = quick_cache::sync::Cache::new(256);
-        Self { store, fallback_base_url, copy: RwLock::new(None), strangers }
+        let unregistered_hosts = quick_cache::sync::Cache::new(256);
+        Self { store, fallback_base_url, copy: RwLock::new(None), unregistered_hosts }
     }
 
     pub async fn current(&self, now: Timestamp) -> Result<Arc<Directory>, StoreError> {
@@ -155,7 +155,7 @@ impl DirectoryCache {
     /// A copy fit to route `host` by. A host not seen before causes a read, in case it was just added.
     pub async fn for_host(&self, host: &str, now: Timestamp) -> Result<DirectoryCopy, StoreError> {
         let knows = |copy: &DirectoryCopy| {
-            copy.directory.registered(host).is_some() || self.strangers.contains_key(host)
+            copy.directory.registered(host).is_some() || self.unregistered_hosts.contains_key(host)
         };
         if let Some(copy) = self.fresh(now).filter(knows) {
             return Ok(copy);
@@ -163,7 +163,7 @@ impl DirectoryCache {
         match self.reload(now).await {
             Ok(copy) => {
                 if !knows(&copy) {
-                    self.strangers.insert(host.to_owned(), ());
+                    self.unregistered_hosts.insert(host.to_owned(), ());
                 }
                 Ok(copy)
             }

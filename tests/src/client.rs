@@ -36,7 +36,7 @@ impl Reply {
 
     /// Empty if absent.
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers.get(name).map_or_default(|value| value.to_str().unwrap())
     }
 
     /// Asserts the status, and returns the JSON, if any.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use aws_sdk_dynamodb::config::{BehaviorVersion, Builder, Credentials, Region};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use shortstop_dynamodb::{DynamoStore, Patience};
+use shortstop_dynamodb::{DynamoStore, Timeouts};
 
 use crate::{binaries, client, template};
 
@@ -99,5 +99,5 @@ pub fn store(endpoint: &str, table: &str) -> DynamoStore {
         .credentials_provider(Credentials::new("dummy", "dummy", None, None, "tests"))
         .http_client(shortstop_dynamodb::http_client())
         .endpoint_url(endpoint);
-    DynamoStore::new(config, table, Patience::API)
+    DynamoStore::new(config, table, Timeouts::API)
 }

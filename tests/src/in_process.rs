@@ -23,6 +23,10 @@ use crate::{ADMIN_KEY, emulator};
 pub struct ManualClock(AtomicI64);
 
 impl ManualClock {
+    pub fn at(time: Timestamp) -> Self {
+        Self(time.as_millisecond().into())
+    }
+
     pub fn advance_ms(&self, milliseconds: i64) {
         self.0.fetch_add(milliseconds, SeqCst);
     }

@@ -36,7 +36,7 @@ pub fn distribution() -> &'static Value {
 }
 
 pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+    value.as_array().map_or_default(Vec::as_slice)
 }
 
 pub fn texts(value: &Value) -> Vec<&str> {

@@ -19,7 +19,8 @@ async fn visit(instance: &Service, path: &str) -> (u16, String, String) {
     let request = http::Request::get(path).header("host", "go.example.org").body(()).unwrap().into_parts().0;
     let redirector = Redirector::new(instance.visits.clone(), SharedCaching::Allowed);
     let response = redirector.answer(&request, &Viewer::default(), instance.now()).await.response;
-    let header = |name| response.headers().get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
+    let header =
+        |name| response.headers().get(name).map_or_default(|value| value.to_str().unwrap()).to_owned();
     (response.status().as_u16(), header("location"), header("cache-control"))
 }
 

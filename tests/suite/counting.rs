@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use shortstop_access_logs::{LogFile, Outcome};
 use shortstop_service::Service;
-use shortstop_service::clicks::{Flusher, Folded, Recorder, Seen};
+use shortstop_service::clicks::{Flusher, Folded, RawClick, Recorder};
 use shortstop_service::settings::Settings;
 use shortstop_shared::code::Code;
 use shortstop_shared::link::{DomainId, Link, LinkKey};
@@ -182,7 +182,7 @@ async fn damaged_lines_are_reported_and_writes_follow_links_not_lines() {
 fn record(world: &World, recorder: &Recorder, code: &str, referrer: &str) {
     let (key, now) = (LinkKey(DomainId::DEFAULT, Code::alias(code).unwrap()), world.service.now());
     let link = &Link::plain(key, world.admin.account.id.clone(), String::new(), now);
-    recorder.record(Seen {
+    recorder.record(RawClick {
         link,
         second: now.as_second(),
         user_agent: BROWSER,

@@ -155,7 +155,7 @@ fn a_password_cell_is_a_password_or_says_whether_there_was_one() {
 #[test]
 fn results_run_no_formula_and_overwrite_no_column() {
     let reader = Reader::open(Cursor::new("error,url\n=1+1,a.com\n"), &Options::for_job("job")).unwrap();
-    let mut results = Results::new(Vec::new(), reader.outline()).unwrap();
+    let mut results = Results::new(Vec::new(), reader.summary()).unwrap();
     reader.for_each(|row| results.write(&row.unwrap().cells, "", "@bad").unwrap());
     assert_eq!(results.finish().unwrap(), b"error,url,short_url,import_error\n'=1+1,a.com,,'@bad\n");
 }
@@ -286,7 +286,7 @@ fn a_key_stays_with_its_row() {
 fn results_read_as_their_file_did() {
     let file = "Link,title\na.com/@52.5,13.4,\nb.com,B\n";
     let reader = Reader::open(Cursor::new(file), &Options::for_job("job")).unwrap();
-    let mut results = Results::new(Vec::new(), reader.outline()).unwrap();
+    let mut results = Results::new(Vec::new(), reader.summary()).unwrap();
     reader.for_each(|row| results.write(&row.unwrap().cells, "", "https://s.io/a is already there").unwrap());
     assert_eq!(each(&read(results.finish().unwrap()), "url"), json!([null, "b.com"]));
 }
@@ -306,7 +306,7 @@ fn a_remark_can_make_a_heading_another_one() {
     let rows = read(format!("{header}\na.com,your dog,10115,X1,3,a\n"));
     let link = rows[0].links[0].as_ref().unwrap();
     assert_eq!(
-        (link.link.alias.as_deref(), link.link.password.is_some(), link.past.clicks),
+        (link.link.alias.as_deref(), link.link.password.is_some(), link.imported.clicks),
         (Some("a"), false, None)
     );
     assert_eq!(

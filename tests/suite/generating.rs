@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use futures_util::future::join_all;
 use serde_json::json;
 use shortstop_service::Service;
-use shortstop_service::links::generation::{CodeStrategy, Draw, StrategyName};
+use shortstop_service::links::generation::{CodeContext, CodeStrategy, StrategyName};
 use shortstop_service::settings::Settings;
 use shortstop_shared::Result;
 use shortstop_tests::deployment::Host;
@@ -17,7 +17,7 @@ struct Tiny;
 
 #[async_trait::async_trait]
 impl CodeStrategy for Tiny {
-    async fn propose(&self, draw: Draw<'_>) -> Result<String> {
+    async fn propose(&self, draw: CodeContext<'_>) -> Result<String> {
         Ok(["api", "a", "b", "c"][draw.collisions as usize % 4].into())
     }
 }

@@ -16,7 +16,7 @@ use crate::{abuse, permissions};
 type Grant = (String, String, String);
 
 fn needed_for(call: &Call) -> Vec<Grant> {
-    let index = call.request["IndexName"].as_str().map(|index| format!("/index/{index}")).unwrap_or_default();
+    let index = call.request["IndexName"].as_str().map_or_default(|index| format!("/index/{index}"));
     let resource = format!("${{Table.Arn}}${{RestoredTableSuffix}}{index}");
     let action_of = |item: &Value| format!("{}Item", item.as_object().unwrap().keys().next().unwrap());
     let actions = match call.operation.as_str() {

@@ -1,5 +1,7 @@
 //! What the domain relies on in a store. DynamoDB's side runs through the real SDK.
 
+use std::assert_matches;
+
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::Timestamp;
@@ -129,7 +131,7 @@ async fn the_largest_commit_and_a_long_read_and_scan_lose_nothing(host: Host) {
 async fn a_record_from_a_later_release_is_refused_not_misread(host: Host) {
     let (store, _folder) = empty_store(host).await;
     store.overwrite(vec![Record { version: 2, ..note("p", "s", "") }]).await.unwrap();
-    assert!(matches!(store.get::<Note>(Key::new("p", "s")).await, Err(StoreError::Unreadable(_))));
+    assert_matches!(store.get::<Note>(Key::new("p", "s")).await, Err(StoreError::Unreadable(_)));
 }
 
 #[tokio::test]

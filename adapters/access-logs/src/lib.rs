@@ -8,7 +8,7 @@ use std::sync::Arc;
 use flate2::write::MultiGzDecoder;
 use line::Columns;
 use shortstop_service::Service;
-use shortstop_service::clicks::{Batch, Locate, Tallier};
+use shortstop_service::clicks::{Batch, GeoLocator, TallyBuilder};
 use shortstop_shared::clock::{after, days};
 
 /// Far more than CloudFront accepts in one request.
@@ -37,13 +37,13 @@ pub struct LogFile(MultiGzDecoder<Lines>);
 
 impl LogFile {
     /// A file is counted once for its `name`.
-    pub fn new(name: String, locator: Option<Arc<dyn Locate>>) -> Self {
-        let tallier = Tallier::new(locator);
+    pub fn new(name: String, locator: Option<Arc<dyn GeoLocator>>) -> Self {
+        let builder = TallyBuilder::new(locator);
         Self(MultiGzDecoder::new(Lines {
             name,
             partial: Vec::new(),
             columns: None,
-            tallier,
+            builder,
             outcome: Outcome::default(),
         }))
     }
@@ -57,9 +57,9 @@ impl LogFile {
     pub async fn count(self, service: &Service) -> Result<Outcome, Error> {
         let mut lines = self.0.finish()?;
         lines.write_all(b"\n")?;
-        let Lines { name, mut tallier, outcome, .. } = lines;
+        let Lines { name, mut builder, outcome, .. } = lines;
         let forget_at = Some(after(service.now(), days(REMEMBERED_DAYS)));
-        let counted = service.count(&Batch { source: &name, round: 1, forget_at }, tallier.take()).await;
+        let counted = service.count(&Batch { source: &name, round: 1, forget_at }, builder.take()).await;
         counted.inspect_err(shortstop_shared::Error::log)?;
         tracing::info!(
             file = name,
@@ -76,7 +76,7 @@ struct Lines {
     name: String,
     partial: Vec<u8>,
     columns: Option<Columns>,
-    tallier: Tallier,
+    builder: TallyBuilder,
     outcome: Outcome,
 }
 
@@ -95,7 +95,7 @@ impl Lines {
             let read = if line.len() > MAX_LINE_BYTES {
                 Err("it is too long")
             } else {
-                columns.read(text, &mut self.tallier)
+                columns.read(text, &mut self.builder)
             };
             match read {
                 Ok(is_click) => self.outcome.clicks += u64::from(is_click),

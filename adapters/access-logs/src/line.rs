@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use percent_encoding::percent_decode_str;
-use shortstop_service::clicks::{Click, Site, Tallier};
+use shortstop_service::clicks::{Click, ClickSite, TallyBuilder};
 use shortstop_shared::code::Code;
 
 /// The first six must be there.
@@ -41,8 +41,8 @@ impl Columns {
         }
     }
 
-    /// Adds the line to `tallier` if it is a click, and says whether it was.
-    pub fn read(&self, line: &str, tallier: &mut Tallier) -> Result<bool, &'static str> {
+    /// Adds the line to `builder` if it is a click, and says whether it was.
+    pub fn read(&self, line: &str, builder: &mut TallyBuilder) -> Result<bool, &'static str> {
         let (mut fields, mut start, mut count) = ([""; FIELDS.len()], 0, 0);
         for end in memchr::memchr_iter(b'\t', line.as_bytes()).chain([line.len()]) {
             if let (Some(Some(place)), false) = (self.0.get(count), &line[start..end] == "-") {
@@ -61,8 +61,8 @@ impl Columns {
         let moment = date
             .parse::<Date>()
             .and_then(|date| Offset::UTC.to_timestamp(date.to_datetime(time.parse::<Time>()?)));
-        tallier.add(Click {
-            site: Site::Host(host.into()),
+        builder.add(Click {
+            site: ClickSite::Host(host.into()),
             code,
             second: moment.map_err(|_| "its date or time is unreadable")?.as_second(),
             user_agent: &as_sent(user_agent),

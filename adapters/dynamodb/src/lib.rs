@@ -18,13 +18,13 @@ use tokio::time::Instant;
 
 /// How long a call may take, and how often the SDK sends it within that time.
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct Timeouts {
     attempt: Duration,
     total: Duration,
     attempts: u32,
 }
 
-impl Patience {
+impl Timeouts {
     /// A visitor is better served by a cached copy, or a quick 503, than by a wait.
     pub const VISITOR: Self =
         Self { attempt: Duration::from_millis(700), total: Duration::from_millis(1_500), attempts: 3 };
@@ -40,33 +40,33 @@ pub fn http_client() -> SharedHttpClient {
 pub struct DynamoStore {
     client: aws_sdk_dynamodb::Client,
     table: String,
-    patience: Patience,
+    timeouts: Timeouts,
 }
 
 impl DynamoStore {
-    pub fn new(config: impl Into<Builder>, table: &str, patience: Patience) -> Self {
+    pub fn new(config: impl Into<Builder>, table: &str, timeouts: Timeouts) -> Self {
         let retries = RetryConfig::standard()
-            .with_max_attempts(patience.attempts)
+            .with_max_attempts(timeouts.attempts)
             .with_initial_backoff(Duration::from_millis(20))
             .with_max_backoff(Duration::from_millis(400));
-        let timeouts = TimeoutConfig::builder()
-            .operation_attempt_timeout(patience.attempt)
-            .operation_timeout(patience.total);
+        let limits = TimeoutConfig::builder()
+            .operation_attempt_timeout(timeouts.attempt)
+            .operation_timeout(timeouts.total);
         let config = config
             .into()
             .retry_config(retries)
-            .timeout_config(timeouts.build())
+            .timeout_config(limits.build())
             // The timeouts cover this.
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled());
         Self {
             client: aws_sdk_dynamodb::Client::from_conf(config.build()),
             table: table.to_owned(),
-            patience,
+            timeouts,
         }
     }
 
     fn backoff(&self) -> Backoff {
-        Backoff { deadline: Instant::now() + self.patience.total, ceiling_ms: 10 }
+        Backoff { deadline: Instant::now() + self.timeouts.total, ceiling_ms: 10 }
     }
 }
 

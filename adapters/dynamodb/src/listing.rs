@@ -10,7 +10,7 @@ use crate::{DynamoStore, unavailable};
 const INDEX: &str = "by-owner";
 
 fn order(record: &Record) -> &str {
-    record.listing.as_ref().map_or("", |listing| &listing.order)
+    record.listing.as_ref().map_or_default(|listing| listing.order.as_str())
 }
 
 impl DynamoStore {

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use maxminddb::{MaxMindDbError, PathElement, Reader, path};
-use shortstop_service::clicks::Locate;
+use shortstop_service::clicks::GeoLocator;
 
 struct Database(Reader<Vec<u8>>);
 
 /// Reads the whole file into memory.
-pub fn open(file: &Path) -> Result<Arc<dyn Locate>, MaxMindDbError> {
+pub fn open(file: &Path) -> Result<Arc<dyn GeoLocator>, MaxMindDbError> {
     Ok(Arc::new(Database(Reader::open_readfile(file)?)))
 }
 
@@ -25,7 +25,7 @@ impl Database {
     }
 }
 
-impl Locate for Database {
+impl GeoLocator for Database {
     fn country(&self, address: IpAddr) -> &str {
         self.text(address, &path!["country", "iso_code"])
     }

@@ -86,7 +86,7 @@ pub fn count(cell: &str) -> Option<u64> {
 
 /// A cell without what a spreadsheet changes on saving: a number's plus and outer zeros, and a flag's case.
 pub fn as_resaved(cell: &str) -> &str {
-    let number = cell.strip_prefix('+').unwrap_or(cell);
+    let number = cell.trim_prefix('+');
     let (whole, fraction) = number.split_once(['.', ',']).unwrap_or((number, ""));
     if whole.is_empty() || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
         return ["TRUE", "FALSE"].into_iter().find(|flag| flag.eq_ignore_ascii_case(cell)).unwrap_or(cell);

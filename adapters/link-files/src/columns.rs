@@ -173,7 +173,7 @@ impl Columns {
     /// The place and text of a row's first URL cell.
     pub fn url<'a>(&self, record: &'a Record) -> (usize, &'a str) {
         let at = self.of(Field::Url).next().unwrap_or_default();
-        (at, record.cells.get(at).map_or("", String::as_str))
+        (at, record.cells.get(at).map_or_default(String::as_str))
     }
 
     /// Whether an unquoted separator may have cut a cell in two, and pushed the others along.

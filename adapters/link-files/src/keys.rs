@@ -12,12 +12,12 @@ use shortstop_service::secret::digest;
 const FILTER_BITS: u64 = 1 << 25;
 const PROBES: u64 = 4;
 
-pub struct Survey {
+pub struct DuplicateScan {
     seen: Vec<u64>,
     keys: Keys,
 }
 
-impl Survey {
+impl DuplicateScan {
     pub fn new(job: &str) -> Self {
         let keys = Keys { job: job.into(), hasher: RandomState::new(), occurrences: HashMap::new() };
         Self { seen: vec![0; (FILTER_BITS / 64) as usize], keys }

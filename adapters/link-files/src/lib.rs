@@ -8,7 +8,7 @@
 //!
 //! let file = std::io::Cursor::new("Customer;URL\n1001;example.com/offer\n1002;see attachment\n");
 //! let reader = Reader::open(file, &Options::for_job("campaign.csv"))?;
-//! let mut results = Results::new(Vec::new(), reader.outline())?;
+//! let mut results = Results::new(Vec::new(), reader.summary())?;
 //! for row in reader {
 //!     let row = row?;
 //!     match &row.links[0] {
@@ -49,5 +49,5 @@ pub use error::FileError;
 pub use export::{Export, ExportFormat, export_columns};
 pub use options::Options;
 pub use question::{Question, Setting};
-pub use reader::{Outline, Reader, Row};
+pub use reader::{FileSummary, Reader, Row};
 pub use results::{Results, short_urls_in};

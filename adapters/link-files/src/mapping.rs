@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde_json::json;
 use shortstop_service::destination::Destination;
 use shortstop_service::expiry::{DateMeans, Duration};
-use shortstop_service::links::{ImportRow, LINK_OPTIONS, LinkOption, LinkRequest, Past, ValueKind, is_set};
+use shortstop_service::links::{
+    ImportRow, ImportedState, LINK_OPTIONS, LinkOption, LinkRequest, ValueKind, is_set,
+};
 use shortstop_shared::code::Code;
 use shortstop_shared::error::quoted;
 use shortstop_shared::link::Status;
@@ -61,11 +63,11 @@ impl Mapping {
         let mut link = cells.request(notes)?;
         let mut names = cells.names()?.into_iter();
         (link.domain, link.alias) = names.next().unwrap_or_default();
-        let past = cells.past(&link)?;
-        let mut rows = vec![ImportRow { link, past }];
+        let imported = cells.imported(&link)?;
+        let mut rows = vec![ImportRow { link, imported }];
         for (domain, alias) in names {
             let mut other = rows[0].clone();
-            (other.link.domain, other.link.alias, other.past.clicks) = (domain, alias, None);
+            (other.link.domain, other.link.alias, other.imported.clicks) = (domain, alias, None);
             rows.push(other);
         }
         Ok(rows)
@@ -210,7 +212,7 @@ impl Cells<'_> {
         Ok(Some(value.to_string()).filter(|json| is_set(json)))
     }
 
-    fn past(&self, link: &LinkRequest) -> Result<Past, Fault> {
+    fn imported(&self, link: &LinkRequest) -> Result<ImportedState, Fault> {
         // In someone's own sheet, "sent" is about something else, and so is "expired" where no link exists yet.
         let columns = &self.mapping.columns;
         let is_own = columns.layout.is_own();
@@ -236,7 +238,7 @@ impl Cells<'_> {
             self.value(Field::Protected).or(self.value(Field::Option("password"))).is_some_and(is_on);
         let must_pause = self.flag(Field::Paused)? || had_password && link.password.is_none();
         let clicks_left = self.count(Field::ClicksLeft)?;
-        Ok(Past {
+        Ok(ImportedState {
             created_at: self.time(Field::CreatedAt, DateMeans::Start)?,
             clicks: self.count(Field::Clicks)?.filter(|clicks| *clicks > 0),
             clicks_left,

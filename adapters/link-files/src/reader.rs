@@ -10,7 +10,7 @@ use crate::dates::Calendar;
 use crate::error::FileError;
 use crate::formats::Format;
 use crate::header::find_header;
-use crate::keys::{Keys, Survey};
+use crate::keys::{DuplicateScan, Keys};
 use crate::mapping::{Fault, Mapping, check};
 use crate::options::Options;
 use crate::record::{HEAD_ROWS, Record, Records};
@@ -18,7 +18,7 @@ use crate::structure::{require_closed_quotes, require_no_link};
 
 /// What is known of a file before its first row is given out.
 #[derive(Clone, Debug)]
-pub struct Outline {
+pub struct FileSummary {
     /// A product's name, or `spreadsheet`.
     pub layout: &'static str,
     /// As the file spells it. A file without one gets `url`, or numbered names.
@@ -48,7 +48,7 @@ pub struct Row {
 
 /// A file's rows, in order. Text tables and JSON Lines are streamed; workbooks and JSON are held in memory.
 pub struct Reader<'a> {
-    outline: Outline,
+    summary: FileSummary,
     mapping: Mapping,
     keys: Keys,
     records: Records<'a>,
@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
         let mapping =
             Mapping { columns, calendar, is_json: format.keys().is_some(), separator: format.separator() };
 
-        let (mut survey, mut rows) = (Survey::new(&options.job), 0);
+        let (mut duplicates, mut rows) = (DuplicateScan::new(&options.job), 0);
         file.rewind()?;
         for record in format.records(&mut file).skip(skipped) {
             let record = record?;
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
             rows += 1;
             match mapping.links(&record, &mut Vec::new()) {
                 Ok(mut links) => {
-                    links.iter_mut().for_each(|link| survey.note(&mapping.content(&record, link)))
+                    links.iter_mut().for_each(|link| duplicates.note(&mapping.content(&record, link)))
                 }
                 Err(Fault::File(question)) => return Err(question.into()),
                 Err(Fault::Row(_)) => {}
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
             places.map(|index| header[index].trim().to_owned())
         };
         let records = Box::new(format.records(file).skip(skipped));
-        let outline = Outline {
+        let summary = FileSummary {
             layout: mapping.columns.layout.name,
             used_columns: names(true).collect(),
             unused_columns: names(false).filter(|name| !name.is_empty()).collect(),
@@ -122,17 +122,17 @@ impl<'a> Reader<'a> {
             separator: format.separator(),
             wants_byte_order_mark,
         };
-        Ok(Self { outline, mapping, keys: survey.finish(), records })
+        Ok(Self { summary, mapping, keys: duplicates.finish(), records })
     }
 
-    pub fn outline(&self) -> &Outline {
-        &self.outline
+    pub fn summary(&self) -> &FileSummary {
+        &self.summary
     }
 
     fn row(&mut self, record: Record) -> Result<Row, FileError> {
         let mut notes = Vec::new();
         let keyed = |mut link: ImportRow| {
-            link.past.key = Some(self.keys.next(&self.mapping.content(&record, &mut link)));
+            link.imported.key = Some(self.keys.next(&self.mapping.content(&record, &mut link)));
             check(&link).map(|()| link)
         };
         let links = match self.mapping.links(&record, &mut notes) {

@@ -5,7 +5,7 @@ pub const ADDED_COLUMNS: [&str; 2] = ["short_url", "error"];
 pub const PREFIX: &str = "import_";
 
 pub fn unprefixed(heading: &str) -> &str {
-    heading.strip_prefix(PREFIX).unwrap_or(heading)
+    heading.trim_prefix(PREFIX)
 }
 
 pub fn is_added(heading: &str) -> bool {

@@ -8,7 +8,7 @@ use crate::error::FileError;
 use crate::formats::Format;
 use crate::formula::{guard, writer};
 use crate::options::Options;
-use crate::reader::Outline;
+use crate::reader::FileSummary;
 use crate::result_columns::{ADDED_COLUMNS, PREFIX, has_results, unprefixed};
 
 /// The short URLs in a file that [`Results`] wrote. Any other file has none.
@@ -41,25 +41,25 @@ fn echoed(cell: &str) -> Cow<'_, str> {
 }
 
 impl<W: Write> Results<W> {
-    pub fn new(mut output: W, outline: &Outline) -> io::Result<Self> {
-        if outline.wants_byte_order_mark {
+    pub fn new(mut output: W, summary: &FileSummary) -> io::Result<Self> {
+        if summary.wants_byte_order_mark {
             output.write_all("\u{feff}".as_bytes())?;
         }
-        let writer = writer(output, outline.separator);
-        let replaces_results = has_results(&outline.header);
-        let width = outline.header.len() - if replaces_results { ADDED_COLUMNS.len() } else { 0 };
+        let writer = writer(output, summary.separator);
+        let replaces_results = has_results(&summary.header);
+        let width = summary.header.len() - if replaces_results { ADDED_COLUMNS.len() } else { 0 };
         let [short_url, error] = ADDED_COLUMNS.map(|name| {
-            let is_taken = outline.header[..width].iter().any(|own| own.trim().eq_ignore_ascii_case(name));
+            let is_taken = summary.header[..width].iter().any(|own| own.trim().eq_ignore_ascii_case(name));
             if is_taken { format!("{PREFIX}{name}") } else { name.to_owned() }
         });
         let mut results = Self { writer, width, replaces_results };
-        results.write(&outline.header, &short_url, &error)?;
+        results.write(&summary.header, &short_url, &error)?;
         Ok(results)
     }
 
     /// Takes a [`Row`](crate::Row)'s cells. Either of the other two may be empty.
     pub fn write(&mut self, cells: &[String], short_url: &str, error: &str) -> io::Result<()> {
-        let cell = |index: usize| cells.get(index).map_or("", String::as_str);
+        let cell = |index: usize| cells.get(index).map_or_default(String::as_str);
         // A row that failed this time keeps the link that an earlier run gave it.
         let short_url =
             if short_url.is_empty() && self.replaces_results { cell(self.width) } else { short_url };

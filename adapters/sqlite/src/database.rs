@@ -45,13 +45,13 @@ pub fn prepare_folder(folder: &Path) -> io::Result<PathBuf> {
 
 /// How much memory and log the writer may use.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pace {
+pub enum WriteMode {
     Steady,
     /// An import writes all over the index. Holding it in memory, and checkpointing less often, saves most of the I/O.
     Bulk,
 }
 
-impl Pace {
+impl WriteMode {
     pub fn apply(self, connection: &Connection) -> rusqlite::Result<()> {
         connection.execute_batch(match self {
             Self::Steady => {
@@ -73,7 +73,7 @@ pub fn open_writer(file: &Path) -> Result<Connection, StoreError> {
              PRAGMA cache_spill = OFF;
              PRAGMA journal_size_limit = 300000000;",
         )?;
-        Pace::Steady.apply(&connection)?;
+        WriteMode::Steady.apply(&connection)?;
         Ok(connection)
     };
     let mut connection = open().map_err(failure)?;

@@ -8,7 +8,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use shortstop_shared::store::{Commit, Expect, StoreError, Write};
 use tokio::sync::oneshot;
 
-use crate::database::{Pace, failure};
+use crate::database::{WriteMode, failure};
 use crate::rows::Changes;
 
 const LARGEST_GROUP: usize = 4_000;
@@ -56,7 +56,7 @@ fn stopped() -> StoreError {
 }
 
 fn work(mut connection: Connection, requests: &mpsc::Receiver<Request>) {
-    let (mut pace, mut last_bulk) = (Pace::Steady, None);
+    let (mut mode, mut last_bulk) = (WriteMode::Steady, None);
     loop {
         match requests.recv_timeout(BULK_LINGERS) {
             Err(mpsc::RecvTimeoutError::Disconnected) => return,
@@ -71,12 +71,12 @@ fn work(mut connection: Connection, requests: &mpsc::Receiver<Request>) {
             }
         }
         let wanted = if last_bulk.is_some_and(|then| then.elapsed() < BULK_LINGERS) {
-            Pace::Bulk
+            WriteMode::Bulk
         } else {
-            Pace::Steady
+            WriteMode::Steady
         };
-        if wanted != pace && wanted.apply(&connection).is_ok() {
-            pace = wanted;
+        if wanted != mode && wanted.apply(&connection).is_ok() {
+            mode = wanted;
         }
     }
 }

@@ -17,7 +17,7 @@ use shortstop_shared::error::quoted;
 use url::{Host, Url};
 
 use super::exit::{Exit, Failure};
-use super::retry::{Backoff, Patience};
+use super::retry::{Backoff, RetryPolicy};
 use crate::client::problem::Problem;
 
 /// Under the API's 2 MB, and under the 1 MB that nginx allows unless told otherwise.
@@ -35,7 +35,7 @@ pub fn is_local(server: &Url) -> bool {
 pub struct Api {
     http: reqwest::Client,
     server: Url,
-    patience: Patience,
+    retry_policy: RetryPolicy,
     /// Until then, a refused connection is a wrong address rather than a restart.
     has_answered: Arc<AtomicBool>,
 }
@@ -58,12 +58,17 @@ impl Api {
             // Loading the system's roots takes longer than a request, and fails where there are none.
             http = http.tls_certs_only([]);
         }
-        Ok(Self { http: http.build()?, server, patience: Patience::BRIEF, has_answered: Arc::default() })
+        Ok(Self {
+            http: http.build()?,
+            server,
+            retry_policy: RetryPolicy::BRIEF,
+            has_answered: Arc::default(),
+        })
     }
 
     /// For long work that nobody watches.
-    pub fn patient(&self) -> Self {
-        Self { patience: Patience::LONG, ..self.clone() }
+    pub fn with_long_retries(&self) -> Self {
+        Self { retry_policy: RetryPolicy::LONG, ..self.clone() }
     }
 
     /// `path` is below `/api/v1`. Each segment is escaped.
@@ -138,7 +143,7 @@ impl Request {
         if let Some(segment) = &self.bad_segment {
             return Err(Exit::Usage.because(format!("{segment} is not a name or an id.")));
         }
-        let mut backoff = Backoff::new(self.api.patience);
+        let mut backoff = Backoff::new(self.api.retry_policy);
         loop {
             let (problem, may_retry) = match self.attempt().await {
                 Ok(Ok(body)) => return Ok(body),
@@ -179,7 +184,7 @@ impl Request {
         }
         // A proxy or a gateway may have answered in the API's place.
         let mut problem = serde_json::from_slice(&body).unwrap_or_else(|_| {
-            let onward = location.map_or_else(String::new, |to| format!(", pointing to {}", quoted(&to)));
+            let onward = location.map_or_default(|to| format!(", pointing to {}", quoted(&to)));
             Problem::foreign(status, format!("{} answered {status}{onward}.", self.api.server))
         });
         problem.retry_after = retry_after.as_deref().and_then(seconds_to_wait).or(problem.retry_after);

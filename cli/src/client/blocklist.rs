@@ -44,14 +44,12 @@ pub async fn run(group: Group<Command>, Session { api, output }: &Session) -> Re
         Command::Remove(given) => (given, &["blocklist", "remove"], "Unblocked"),
     };
     let mut upload = Upload::default();
-    let api = api.patient();
+    let api = api.with_long_retries();
     match &given.file {
         Some(file) => {
             // A stray byte in a comment must not stop a feed, and the server refuses one in an entry.
             let lines = BufReader::new(input::open(file)?).split(b'\n');
-            upload
-                .send(&api, path, lines.map(|line| Ok(String::from_utf8_lossy(&line?).into_owned())))
-                .await?;
+            upload.send(&api, path, lines.map(|line| Ok(String::from_utf8_lossy_owned(line?)))).await?;
         }
         None => upload.send(&api, path, given.entries.into_iter().map(Ok)).await?,
     }

@@ -65,6 +65,6 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let cause = error.downcast_ref::<shortstop_shared::Error>().and_then(|error| error.cause.as_ref());
-    say(format_args!("error: {error:#}{}", cause.map_or_else(String::new, |cause| format!(" ({cause})"))));
+    say(format_args!("error: {error:#}{}", cause.map_or_default(|cause| format!(" ({cause})"))));
     ExitCode::from(error.downcast_ref::<Failure>().map_or(Exit::Failed, |failure| failure.exit) as u8)
 }

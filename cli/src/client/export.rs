@@ -35,7 +35,8 @@ pub async fn run(export: Export, Session { api, output }: &Session) -> Result<()
         true => ExportFormat::JsonLines,
         false => ExportFormat::Csv,
     };
-    let request = api.patient().get(&["links"]).query("status", Some(export.status)).query("tag", export.tag);
+    let request =
+        api.with_long_retries().get(&["links"]).query("status", Some(export.status)).query("tag", export.tag);
     until_interrupted(write(request.pages(None), OutputFile::create(&export.output)?, format)).await
 }
 

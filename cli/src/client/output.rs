@@ -32,7 +32,7 @@ fn cell(item: &Value, field: &str) -> String {
     match (time, value) {
         (Some::<jiff::Timestamp>(time), _) => format!("{time:.0}"),
         (_, Some(Value::Null)) if field == "expires_at" => "never".into(),
-        (_, value) => value.map(text).unwrap_or_default(),
+        (_, value) => value.map_or_default(text),
     }
 }
 
@@ -73,7 +73,7 @@ pub fn print(line: impl Display) -> Result<()> {
 }
 
 pub fn print_table(items: &Value, fields: &[&str]) -> Result<()> {
-    Ok(Table { fields, widths: Vec::new() }.print(items.as_array().map_or(&[], Vec::as_slice))?)
+    Ok(Table { fields, widths: Vec::new() }.print(items.as_array().map_or_default(Vec::as_slice))?)
 }
 
 /// A line for each field that has a value.

@@ -11,13 +11,13 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const WORTH_MENTIONING: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct RetryPolicy {
     retries: u32,
     /// A longer `Retry-After` is a failure.
     longest_wait: Duration,
 }
 
-impl Patience {
+impl RetryPolicy {
     /// Someone is waiting for the answer.
     pub const BRIEF: Self = Self { retries: 4, longest_wait: Duration::from_secs(30) };
     /// Outlasts a restart of the server, and an hourly limit.
@@ -25,19 +25,19 @@ impl Patience {
 }
 
 pub struct Backoff {
-    patience: Patience,
+    retry_policy: RetryPolicy,
     retries: u32,
 }
 
 impl Backoff {
-    pub fn new(patience: Patience) -> Self {
-        Self { patience, retries: 0 }
+    pub fn new(retry_policy: RetryPolicy) -> Self {
+        Self { retry_policy, retries: 0 }
     }
 
-    /// Waits at least as long as the server asked, or gives the problem back when patience has run out.
+    /// Waits at least as long as the server asked, or gives the problem back when the policy allows no more.
     pub async fn wait(&mut self, mut problem: Problem) -> Result<(), Problem> {
         let asked = Duration::from_secs(problem.retry_after.unwrap_or(0));
-        if asked > self.patience.longest_wait {
+        if asked > self.retry_policy.longest_wait {
             problem.detail = format!("{} Try again in {}.", problem.detail, indicatif::HumanDuration(asked));
             return Err(problem);
         }
@@ -45,7 +45,7 @@ impl Backoff {
         if problem.status != 429 || asked < Duration::from_secs(60) {
             self.retries += 1;
         }
-        if self.retries > self.patience.retries {
+        if self.retries > self.retry_policy.retries {
             return Err(problem);
         }
         let pause = (FIRST_PAUSE * (1 << self.retries) / 2).min(LONGEST_PAUSE).max(asked);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use http::HeaderName;
-use shortstop_redirect::Front;
+use shortstop_redirect::FrontProxy;
 use shortstop_service::deployment::parse_base_url;
 use shortstop_service::links::generation::{CodeLength, StrategyName};
 use shortstop_service::settings::{Period, Settings};
@@ -79,8 +79,8 @@ impl Options {
         }
     }
 
-    pub fn front(&self) -> Front {
-        Front::Plain {
+    pub fn front(&self) -> FrontProxy {
+        FrontProxy::Plain {
             address_header: self.address_header.clone(),
             country_header: self.country_header.clone(),
         }

@@ -10,7 +10,7 @@ use lambda_http::request::{LambdaRequest, RequestContext};
 use lambda_http::{Adapter, Body, LambdaEvent, Request, RequestExt, service_fn};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use shortstop_redirect::page::Page;
-use shortstop_redirect::{Front, Response, Viewer};
+use shortstop_redirect::{FrontProxy, Response, Viewer};
 use tower::ServiceExt;
 
 use crate::{Error, variable};
@@ -29,8 +29,8 @@ where
     F: Future<Output = Result<Response, Error>> + Send,
 {
     let front = match variable("SHORTSTOP_ORIGIN_SECRET") {
-        Some(origin_secret) => Front::CloudFront { origin_secret },
-        None => Front::Plain { address_header: None, country_header: None },
+        Some(origin_secret) => FrontProxy::CloudFront { origin_secret },
+        None => FrontProxy::Plain { address_header: None, country_header: None },
     };
     let (front, handler) = (&front, &handler);
     let service = service_fn(|request: Request| async move {
@@ -62,7 +62,7 @@ fn set_target_aside(event: LambdaEvent<ApiGatewayV2httpRequest>) -> LambdaEvent<
     LambdaEvent::new(LambdaRequest::ApiGatewayV2(payload), context)
 }
 
-fn admit(front: &Front, request: Request) -> Result<(Parts, Viewer, Bytes), Box<Response>> {
+fn admit(front: &FrontProxy, request: Request) -> Result<(Parts, Viewer, Bytes), Box<Response>> {
     let (mut request, body) = request.into_parts();
     let aside = |name| request.stage_variables_ref()?.first(name);
     let target = aside(TARGET).and_then(|target| PathAndQuery::try_from(target).ok());

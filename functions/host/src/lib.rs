@@ -13,7 +13,7 @@ pub use gateway::serve_http;
 pub use lambda_runtime::Error;
 #[cfg(feature = "service")]
 pub use service::{serve_router, service};
-use shortstop_dynamodb::{DynamoStore, Patience};
+use shortstop_dynamodb::{DynamoStore, Timeouts};
 use shortstop_shared::clock::SystemClock;
 use shortstop_shared::store::Partitions;
 use shortstop_shared::visit::Visits;
@@ -47,10 +47,10 @@ pub fn aws_config(service: &str) -> Result<SdkConfig, Error> {
 }
 
 /// Starts the log and opens the table.
-fn start(patience: Patience) -> Result<Arc<DynamoStore>, Error> {
+fn start(timeouts: Timeouts) -> Result<Arc<DynamoStore>, Error> {
     let level = variable("SHORTSTOP_LOG").map_or(Ok(Level::INFO), |level| level.parse())?;
     shortstop_log::start(level)?;
-    Ok(Arc::new(DynamoStore::new(&aws_config("DYNAMODB")?, &required("SHORTSTOP_TABLE")?, patience)))
+    Ok(Arc::new(DynamoStore::new(&aws_config("DYNAMODB")?, &required("SHORTSTOP_TABLE")?, timeouts)))
 }
 
 fn visits_of(store: Arc<dyn Partitions>, cache_bytes: u64) -> Arc<Visits> {
@@ -59,5 +59,5 @@ fn visits_of(store: Arc<dyn Partitions>, cache_bytes: u64) -> Arc<Visits> {
 
 /// All that the redirect function needs.
 pub fn visits() -> Result<Arc<Visits>, Error> {
-    Ok(visits_of(start(Patience::VISITOR)?, CACHE_BYTES))
+    Ok(visits_of(start(Timeouts::VISITOR)?, CACHE_BYTES))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use http_body_util::BodyExt;
-use shortstop_dynamodb::Patience;
+use shortstop_dynamodb::Timeouts;
 use shortstop_service::Service;
 use shortstop_service::settings::Settings;
 use tower::ServiceExt;
@@ -12,7 +12,7 @@ use tower::ServiceExt;
 use crate::{Error, serve_http, start, variable, visits_of};
 
 pub fn service() -> Result<Arc<Service>, Error> {
-    let store = start(Patience::API)?;
+    let store = start(Timeouts::API)?;
     // These functions read links only to act on them, so they keep no copies.
     let service = Service::new(store.clone(), visits_of(store, 0), Settings::from_variables(variable)?);
     #[cfg(feature = "web-risk")]

@@ -36,9 +36,9 @@ impl Default for Allowances {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Leased(u64);
+pub(super) struct LeasedCount(u64);
 
-impl Kind for Leased {
+impl Kind for LeasedCount {
     const KIND: &'static str = "allowance";
 }
 
@@ -89,13 +89,13 @@ impl Lease {
     /// Hands back what is left, which matters when the limit has changed, and leases anew.
     async fn renew(&mut self, store: &dyn Store, account: &AccountId, limit: u64) -> Result<()> {
         let (hour, left) = (self.hour, std::mem::take(&mut self.left));
-        let key = Key::new(format!("allowance#{account}#{hour}"), Leased::KIND);
+        let key = Key::new(format!("allowance#{account}#{hour}"), LeasedCount::KIND);
         let wanted = (self.last_size * 2).clamp(1, (limit / 500).max(32));
-        let take = |leased: Option<Leased>| {
+        let take = |leased: Option<LeasedCount>| {
             let used = leased.map_or_default(|leased| leased.0).saturating_sub(left);
             let size = wanted.min(limit.saturating_sub(used));
             let record =
-                Record { ttl: Some((hour + 2) * HOUR), ..Record::of(key.clone(), &Leased(used + size)) };
+                Record { ttl: Some((hour + 2) * HOUR), ..Record::of(key.clone(), &LeasedCount(used + size)) };
             Ok(((size != left).then_some(record), size))
         };
         let size = update(store, &key, take).await?;

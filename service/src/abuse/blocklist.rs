@@ -41,9 +41,9 @@ impl Kind for BlockRecord {
 
 /// Says that there are entries to look for, which spares most destinations most look-ups.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Hint;
+pub(super) struct BlockHint;
 
-impl Kind for Hint {
+impl Kind for BlockHint {
     const KIND: &'static str = "block-hint";
 }
 
@@ -127,7 +127,7 @@ impl Service {
             let order = format!("{:015}#{probe}", entry.added_at.as_millisecond());
             records.push(Record::of(key(probe), &entry).listed(ALL_ENTRIES, order));
         }
-        records.extend(hints.into_iter().map(|hint| Record::of(key(hint), &Hint)));
+        records.extend(hints.into_iter().map(|hint| Record::of(key(hint), &BlockHint)));
         self.store.overwrite(records).await?;
         self.blocklist_probes.clear();
         change.job = Some(self.request_job(&BlocklistSweep).await?);
@@ -190,17 +190,17 @@ impl Service {
     /// Those of `probes` that exist, asking the store only about the ones not seen lately.
     async fn present(&self, probes: Vec<Probe>) -> Result<HashSet<Probe>> {
         let recent = &self.blocklist_probes;
-        let reading = recent.begin(self.now());
+        let read_start = recent.begin(self.now());
         let mut answers: HashMap<_, _> = probes
             .into_iter()
-            .map(|probe| (recent.get(&probe, reading), probe))
+            .map(|probe| (recent.get(&probe, read_start), probe))
             .map(|(seen, probe)| (probe, seen))
             .collect();
         let unknown: Vec<_> =
             answers.iter().filter(|(_, seen)| seen.is_none()).map(|(probe, _)| key(probe.clone())).collect();
         let found = self.store.get_many(&unknown).await?;
         for (Key { partition: probe, .. }, record) in unknown.into_iter().zip(found) {
-            recent.put(probe.clone(), record.is_some(), reading);
+            recent.put(probe.clone(), record.is_some(), read_start);
             answers.insert(probe, Some(record.is_some()));
         }
         Ok(answers.into_iter().filter(|(_, seen)| *seen == Some(true)).map(|(probe, _)| probe).collect())

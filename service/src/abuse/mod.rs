@@ -18,9 +18,9 @@ pub(crate) use screen::{RECHECKS, Recheck, Verdict};
 use shortstop_shared::store::AnyKind;
 
 pub(crate) const KINDS: &[AnyKind] = &[
-    AnyKind::of::<allowance::Leased>(),
+    AnyKind::of::<allowance::LeasedCount>(),
     AnyKind::of::<blocklist::BlockRecord>(),
-    AnyKind::of::<blocklist::Hint>(),
+    AnyKind::of::<blocklist::BlockHint>(),
     AnyKind::of::<reports::ReportRecord>(),
     AnyKind::of::<Recheck>(),
     AnyKind::of::<throttle::Attempts>(),

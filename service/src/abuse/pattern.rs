@@ -65,7 +65,7 @@ impl fmt::Display for Pattern {
         match self {
             Self::Host(host) => formatter.write_str(host),
             Self::Prefix { host, rest } => {
-                let path = rest.strip_prefix('/').unwrap_or(rest);
+                let path = rest.trim_prefix('/');
                 write!(formatter, "{host}/{}", percent_encoding::utf8_percent_encode(path, SHOWN_ESCAPED))
             }
         }

@@ -135,8 +135,8 @@ impl Service {
         self.deployment().await?;
         let detail = "Send an API key in the header `Authorization: Bearer KEY`.";
         let digest = key.ok_or_else(|| Error::new(ErrorCode::MissingKey, detail))?.digest();
-        let reading = self.known_keys.begin(self.now());
-        if let Some(caller) = self.known_keys.get(&digest, reading) {
+        let read_start = self.known_keys.begin(self.now());
+        if let Some(caller) = self.known_keys.get(&digest, read_start) {
             return Ok(caller);
         }
         let wrong = || Error::new(ErrorCode::InvalidKey, "This API key is wrong or has been revoked.");
@@ -150,7 +150,7 @@ impl Service {
             return Err(wrong());
         }
         let caller = Caller::new(account, grant.scope, &grant.name)?;
-        self.known_keys.put(digest, caller.clone(), reading);
+        self.known_keys.put(digest, caller.clone(), read_start);
         Ok(caller)
     }
 

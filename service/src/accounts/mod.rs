@@ -21,5 +21,5 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<account::EmailOwner>(),
     AnyKind::of::<KeyRecord>(),
     AnyKind::of::<keys::KeyPointer>(),
-    AnyKind::of::<sign_in::Pass>(),
+    AnyKind::of::<sign_in::TokenRecord>(),
 ];

@@ -19,21 +19,21 @@ const INVITATION_LENGTH: SignedDuration = days(7);
 
 /// Stands behind a sign-in's cookie or an invitation's link.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Pass {
+pub(super) struct TokenRecord {
     account: AccountId,
     session_era: u64,
     ends_at: Timestamp,
 }
 
-impl Kind for Pass {
+impl Kind for TokenRecord {
     const KIND: &'static str = "pass";
 }
 
 const SESSION: &str = "session";
 const INVITATION: &str = "invitation";
 
-fn pass_key(purpose: &str, token: &Secret) -> Key {
-    Key::new(format!("{purpose}#{}", token.digest()), Pass::KIND)
+fn token_key(purpose: &str, token: &Secret) -> Key {
+    Key::new(format!("{purpose}#{}", token.digest()), TokenRecord::KIND)
 }
 
 fn spent_invitation() -> Error {
@@ -59,14 +59,14 @@ impl Service {
             account.invitation = Some(token.digest());
             Ok(())
         });
-        self.write_pass(INVITATION, &token, &invited.await?, INVITATION_LENGTH).await?;
+        self.store_token(INVITATION, &token, &invited.await?, INVITATION_LENGTH).await?;
         Ok(format!("{}/app/welcome?token={}", self.base_url().await?, token.expose()).into())
     }
 
     /// The account that an invitation is for. Looking does not use it up.
     pub async fn invited_account(&self, token: &Secret) -> Result<Account> {
-        let holder = self.pass_holder(INVITATION, token).await?;
-        holder.filter(|account| account.invitation == Some(token.digest())).ok_or_else(spent_invitation)
+        let owner = self.token_owner(INVITATION, token).await?;
+        owner.filter(|account| account.invitation == Some(token.digest())).ok_or_else(spent_invitation)
     }
 
     /// Sets the password, ends the account's other sign-ins, and begins a new one.
@@ -149,23 +149,23 @@ impl Service {
     /// Never cached, so that a sign-out holds at once everywhere.
     pub async fn signed_in(&self, token: &Secret) -> Result<Option<Caller>> {
         self.deployment().await?;
-        let holder = self.pass_holder(SESSION, token).await?;
-        Ok(holder.and_then(|account| Caller::new(account, Scope::Full, "dashboard").ok()))
+        let owner = self.token_owner(SESSION, token).await?;
+        Ok(owner.and_then(|account| Caller::new(account, Scope::Full, "dashboard").ok()))
     }
 
     pub async fn sign_out(&self, token: &Secret) -> Result<()> {
-        self.store.try_commit(vec![Write::Delete(pass_key(SESSION, token), Expect::Anything)]).await?;
+        self.store.try_commit(vec![Write::Delete(token_key(SESSION, token), Expect::Anything)]).await?;
         Ok(())
     }
 
     async fn begin_session(&self, account: Account) -> Result<Secret> {
         let caller = Caller::new(account, Scope::Full, "dashboard")?;
         let token = Secret::generate("sss");
-        self.write_pass(SESSION, &token, &caller.account, SESSION_LENGTH).await?;
+        self.store_token(SESSION, &token, &caller.account, SESSION_LENGTH).await?;
         Ok(token)
     }
 
-    async fn write_pass(
+    async fn store_token(
         &self,
         purpose: &str,
         token: &Secret,
@@ -173,19 +173,20 @@ impl Service {
         length: SignedDuration,
     ) -> Result<()> {
         let ends_at = after(self.now(), length);
-        let pass = Pass { account: account.id.clone(), session_era: account.session_era, ends_at };
+        let record = TokenRecord { account: account.id.clone(), session_era: account.session_era, ends_at };
         Ok(self
             .store
-            .overwrite(vec![Record::of(pass_key(purpose, token), &pass).kept_until(ends_at)])
+            .overwrite(vec![Record::of(token_key(purpose, token), &record).kept_until(ends_at)])
             .await?)
     }
 
-    async fn pass_holder(&self, purpose: &str, token: &Secret) -> Result<Option<Account>> {
-        let stored = self.store.get::<Pass>(pass_key(purpose, token)).await?;
-        let Some(pass) = stored.map(|pass| pass.value).filter(|pass| self.now() < pass.ends_at) else {
+    async fn token_owner(&self, purpose: &str, token: &Secret) -> Result<Option<Account>> {
+        let stored = self.store.get::<TokenRecord>(token_key(purpose, token)).await?;
+        let Some(record) = stored.map(|record| record.value).filter(|record| self.now() < record.ends_at)
+        else {
             return Ok(None);
         };
-        let account = self.stored_account(&pass.account).await?.value;
-        Ok((account.session_era == pass.session_era).then_some(account))
+        let account = self.stored_account(&record.account).await?.value;
+        Ok((account.session_era == record.session_era).then_some(account))
     }
 }

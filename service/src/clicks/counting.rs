@@ -15,8 +15,8 @@ use shortstop_shared::link::{AccountId, Claim, LinkKey};
 use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Stored, Write};
 use shortstop_shared::visit::resolve;
 
-use super::counts::{Day, Holder, Total};
-use super::tally::{Site, Tally, Unit};
+use super::counts::{Day, StatsScope, Total};
+use super::tally::{ClickSite, CodeDay, Tally};
 use crate::Service;
 use crate::contention::transact;
 use crate::secret::digest;
@@ -36,9 +36,9 @@ pub struct Batch<'a> {
 
 /// The last round of a source for which this part is done.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Counted(u64);
+pub(super) struct CountedMarker(u64);
 
-impl Kind for Counted {
+impl Kind for CountedMarker {
     const KIND: &'static str = "counted";
 }
 
@@ -66,14 +66,14 @@ impl Service {
     pub async fn count(&self, batch: &Batch<'_>, tally: Tally) -> Result<()> {
         let directory = self.visits.directory.reload(self.now()).await?.directory;
         let directory = &*directory;
-        let count_part = |(number, units): (usize, Vec<Unit>)| async move {
+        let count_part = |(number, units): (usize, Vec<CodeDay>)| async move {
             let part = self.group_by_link(units, directory).await?;
             let increases: Vec<_> =
-                part.iter().map(|(key, (_, increase))| (Holder::Link(key), increase)).collect();
+                part.iter().map(|(key, (_, increase))| (StatsScope::Link(key), increase)).collect();
             let totals = self.add_once(batch, &number.to_string(), &increases).await?;
             Ok::<_, Error>((part, totals))
         };
-        let parts = stream::iter(tally.into_units()).chunks(UNITS_IN_A_PART).enumerate();
+        let parts = stream::iter(tally.into_code_days()).chunks(UNITS_IN_A_PART).enumerate();
         let mut parts = parts.map(count_part).buffer_unordered(PARTS_AT_ONCE).boxed();
 
         let mut accounts: HashMap<AccountId, Increase> = HashMap::new();
@@ -91,7 +91,8 @@ impl Service {
         let count_account = |(id, Increase { days, ranking }): (AccountId, Increase)| async move {
             for (number, days) in days.chunks(MAX_WRITES - 2).enumerate() {
                 let increase = Increase { days: days.to_vec(), ranking: ranking.clone() };
-                self.add_once(batch, &format!("{id} {number}"), &[(Holder::Account(&id), &increase)]).await?;
+                self.add_once(batch, &format!("{id} {number}"), &[(StatsScope::Account(&id), &increase)])
+                    .await?;
             }
             Ok(())
         };
@@ -99,16 +100,16 @@ impl Service {
     }
 
     /// Finds each unit's link as a visit would. A unit without one counts for nothing.
-    async fn group_by_link(&self, units: Vec<Unit>, directory: &Directory) -> Result<Part> {
+    async fn group_by_link(&self, units: Vec<CodeDay>, directory: &Directory) -> Result<Part> {
         let mut part = Part::new();
         let mut found = |key, owner, day: Day| {
             part.entry(key).or_insert_with(|| (owner, Increase::default())).1.add(day, Day::add);
         };
         let mut open = Vec::new();
-        for Unit { site, code, day } in units {
+        for CodeDay { site, code, day } in units {
             match site {
-                Site::Known(domain, owner) => found(LinkKey(domain, code), owner, day),
-                Site::Host(host) => open.push((LinkKey(directory.answering(&host).id, code), day)),
+                ClickSite::Known(domain, owner) => found(LinkKey(domain, code), owner, day),
+                ClickSite::Host(host) => open.push((LinkKey(directory.answering(&host).id, code), day)),
             }
         }
         // Nearly every code is typed exactly, so those claims are read in one call.
@@ -131,32 +132,32 @@ impl Service {
         Ok(part)
     }
 
-    /// Returns each holder's total clicks, whether the part was added now or earlier.
+    /// Returns each scope's total clicks, whether the part was added now or earlier.
     async fn add_once(
         &self,
         batch: &Batch<'_>,
         part: &str,
-        increases: &[(Holder<'_>, &Increase)],
+        increases: &[(StatsScope<'_>, &Increase)],
     ) -> Result<Vec<u64>> {
-        let marker = Key::new(format!("counted#{}", digest(&[batch.source, part])), Counted::KIND);
+        let marker = Key::new(format!("counted#{}", digest(&[batch.source, part])), CountedMarker::KIND);
         let mut keys = vec![marker.clone()];
-        for (holder, increase) in increases {
-            keys.extend(increase.days.iter().map(|day| holder.day(day.day)).chain([holder.total()]));
+        for (scope, increase) in increases {
+            keys.extend(increase.days.iter().map(|day| scope.day(day.day)).chain([scope.total()]));
         }
         let plan = || async {
             let mut stored = self.store.get_many(&keys).await?.into_iter();
-            let counted = Stored::<Counted>::read(stored.next().flatten())?;
+            let counted = Stored::<CountedMarker>::read(stored.next().flatten())?;
             let is_done = counted.as_ref().is_some_and(|counted| counted.value.0 >= batch.round);
-            let done = Record::of(marker.clone(), &Counted(batch.round)).kept_until(batch.forget_at);
+            let done = Record::of(marker.clone(), &CountedMarker(batch.round)).kept_until(batch.forget_at);
             let mut writes = vec![Write::Put(done, Expect::as_read(&counted))];
             let mut totals = Vec::new();
-            for (holder, increase) in increases {
+            for (scope, increase) in increases {
                 for added in &increase.days {
                     let before = Stored::<Day>::read(stored.next().flatten())?;
                     let as_read = Expect::as_read(&before);
                     let mut day = before.map_or_else(|| Day::new(added.day), |before| before.value);
                     day.add(added);
-                    let record = Record::of(holder.day(day.day), &day);
+                    let record = Record::of(scope.day(day.day), &day);
                     writes.push(Write::Put(
                         record.kept_until(self.settings.retention.from(day.ends_at())),
                         as_read,
@@ -164,13 +165,13 @@ impl Service {
                 }
                 let before = Stored::<Total>::read(stored.next().flatten())?;
                 let as_read = Expect::as_read(&before);
-                let mut total = before.map(|before| before.value).unwrap_or_default();
+                let mut total = before.map_or_default(|before| before.value);
                 if !is_done {
                     increase.days.iter().for_each(|day| total.add(day));
                     increase.ranking.top.iter().for_each(|(key, clicks)| total.rank(key, *clicks));
                 }
                 totals.push(total.clicks);
-                writes.push(Write::Put(Record::of(holder.total(), &total), as_read));
+                writes.push(Write::Put(Record::of(scope.total(), &total), as_read));
             }
             Ok((if is_done || increases.is_empty() { Vec::new() } else { writes }, totals))
         };

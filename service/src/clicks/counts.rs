@@ -30,12 +30,12 @@ pub fn start_of_quarter(quarter: u32) -> Timestamp {
 
 /// Whose counts these are.
 #[derive(Clone, Copy)]
-pub enum Holder<'a> {
+pub enum StatsScope<'a> {
     Link(&'a LinkKey),
     Account(&'a AccountId),
 }
 
-impl Holder<'_> {
+impl StatsScope<'_> {
     fn partition(self) -> String {
         match self {
             Self::Link(key) => format!("stats#{key}"),
@@ -72,7 +72,7 @@ impl Kind for Total {
 
 impl Total {
     pub fn of_link(key: &LinkKey) -> Key {
-        Holder::Link(key).total()
+        StatsScope::Link(key).total()
     }
 
     pub(super) fn add(&mut self, day: &Day) {

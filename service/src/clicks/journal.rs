@@ -33,9 +33,9 @@ impl Kind for Fold {
 
 /// The entries waiting, without their bulk.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Waiting;
+pub(super) struct PendingEntry;
 
-impl Kind for Waiting {
+impl Kind for PendingEntry {
     const KIND: &'static str = "journal-waiting";
 }
 
@@ -77,12 +77,12 @@ impl Kind for Position {
 }
 
 /// Makes one process's entries, which must be appended in the same order.
-pub(super) struct Author {
+pub(super) struct JournalWriter {
     key: Key,
     last: Expect,
 }
 
-impl Author {
+impl JournalWriter {
     pub fn new(now: Timestamp) -> Self {
         Self {
             key: Key::new(format!("journal-author#{}", dated_id(now)), Position::KIND),
@@ -96,7 +96,7 @@ impl Author {
         let writes = vec![
             Write::Put(position, last),
             Write::Put(Record::of(entry_key(&id), tally), Expect::Anything),
-            Write::Put(Record::of(waiting_key(&id), &Waiting), Expect::Anything),
+            Write::Put(Record::of(waiting_key(&id), &PendingEntry), Expect::Anything),
         ];
         Entry { writes, clicks: tally.clicks() }
     }
@@ -113,7 +113,7 @@ impl Service {
     pub async fn fold_journal(&self) -> Result<Folded> {
         let stored = self.store.get::<Fold>(fold_key()).await?;
         let mut as_read = Expect::as_read(&stored);
-        let mut fold = stored.map(|stored| stored.value).unwrap_or_default();
+        let mut fold = stored.map_or_default(|stored| stored.value);
         let mut folded = Folded::Backlog;
         if fold.entries.is_empty() {
             let entries = self.waiting().await?;

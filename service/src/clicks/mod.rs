@@ -15,18 +15,18 @@ mod tally;
 pub use counting::Batch;
 pub(crate) use counts::Total;
 pub use journal::Folded;
-pub use recorder::{Flusher, Recorder, Seen};
+pub use recorder::{Flusher, RawClick, Recorder};
 pub use report::{AccountStats, Count, LinkStats, Summary, TopLink};
 pub use series::{Interval, Point, StatsRequest};
 use shortstop_shared::store::AnyKind;
-pub use tally::{Click, Locate, Site, Tallier, Tally};
+pub use tally::{Click, ClickSite, GeoLocator, Tally, TallyBuilder};
 
 pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Total>(),
     AnyKind::of::<counts::Day>(),
-    AnyKind::of::<counting::Counted>(),
+    AnyKind::of::<counting::CountedMarker>(),
     AnyKind::of::<Tally>(),
     AnyKind::of::<journal::Fold>(),
     AnyKind::of::<journal::Position>(),
-    AnyKind::of::<journal::Waiting>(),
+    AnyKind::of::<journal::PendingEntry>(),
 ];

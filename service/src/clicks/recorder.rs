@@ -11,8 +11,8 @@ use shortstop_shared::error::Result;
 use shortstop_shared::link::Link;
 use tokio::sync::Notify;
 
-use super::journal::{Author, Entry};
-use super::tally::{Click, Locate, MAX_HEADER_BYTES, Site, Tallier};
+use super::journal::{Entry, JournalWriter};
+use super::tally::{Click, ClickSite, GeoLocator, MAX_HEADER_BYTES, TallyBuilder};
 use crate::Service;
 
 /// Few enough clicks to be added up while they are still in the processor's cache.
@@ -24,7 +24,7 @@ const ENTRY_BYTES: usize = 350_000;
 const MAX_UNWRITTEN_BYTES: usize = 32 << 20;
 
 /// A click as the redirect saw it.
-pub struct Seen<'a> {
+pub struct RawClick<'a> {
     pub link: &'a Link,
     pub second: i64,
     pub user_agent: &'a str,
@@ -34,7 +34,7 @@ pub struct Seen<'a> {
 }
 
 struct Buffered {
-    site: Site,
+    site: ClickSite,
     code: Code,
     second: i64,
     address: Option<IpAddr>,
@@ -64,11 +64,11 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn record(&self, seen: Seen<'_>) {
+    pub fn record(&self, seen: RawClick<'_>) {
         let texts = [seen.user_agent, seen.referrer, seen.country]
             .map(|text| &text[..text.floor_char_boundary(MAX_HEADER_BYTES)]);
         let Link { key, owner, .. } = seen.link;
-        let (site, code) = (Site::Known(key.0, owner.clone()), key.1.clone());
+        let (site, code) = (ClickSite::Known(key.0, owner.clone()), key.1.clone());
         let mut buffer = self.buffer.lock();
         let before = buffer.bytes();
         if before > MAX_BUFFERED_BYTES {
@@ -99,20 +99,20 @@ impl Recorder {
 pub struct Flusher {
     recorder: Arc<Recorder>,
     service: Arc<Service>,
-    spare: Mutex<(Buffer, Tallier)>,
-    author: Mutex<Author>,
+    spare: Mutex<(Buffer, TallyBuilder)>,
+    writer: Mutex<JournalWriter>,
     unwritten: Mutex<VecDeque<(Arc<Entry>, usize)>>,
 }
 
 impl Flusher {
-    pub fn new(recorder: Arc<Recorder>, service: Arc<Service>, locator: Option<Arc<dyn Locate>>) -> Self {
-        let spare = Mutex::new((Buffer::default(), Tallier::new(locator)));
-        let author = Mutex::new(Author::new(service.now()));
-        Self { recorder, service, spare, author, unwritten: Mutex::default() }
+    pub fn new(recorder: Arc<Recorder>, service: Arc<Service>, locator: Option<Arc<dyn GeoLocator>>) -> Self {
+        let spare = Mutex::new((Buffer::default(), TallyBuilder::new(locator)));
+        let writer = Mutex::new(JournalWriter::new(service.now()));
+        Self { recorder, service, spare, writer, unwritten: Mutex::default() }
     }
 
     /// Adds up the recorded clicks whenever there are many. They then take far less room.
-    pub async fn keep_gathering(self: Arc<Self>) {
+    pub async fn keep_gathering(self: Arc<Self>) -> ! {
         loop {
             self.recorder.filling.notified().await;
             self.gather();
@@ -120,7 +120,7 @@ impl Flusher {
     }
 
     fn gather(&self) {
-        let (buffer, tallier) = &mut *self.spare.lock();
+        let (buffer, builder) = &mut *self.spare.lock();
         std::mem::swap(buffer, &mut *self.recorder.buffer.lock());
         let mut rest = buffer.text.as_str();
         for Buffered { site, code, second, address, lengths } in buffer.clicks.drain(..) {
@@ -129,9 +129,9 @@ impl Flusher {
                 (text, rest) = rest.split_at(length.into());
                 text
             });
-            tallier.add(Click { site, code, second, user_agent, referrer, country, address });
-            if tallier.tally().bytes() > ENTRY_BYTES {
-                self.seal(tallier);
+            builder.add(Click { site, code, second, user_agent, referrer, country, address });
+            if builder.tally().bytes() > ENTRY_BYTES {
+                self.seal(builder);
             }
         }
         buffer.text.clear();
@@ -147,14 +147,14 @@ impl Flusher {
         Ok(wrote)
     }
 
-    fn seal(&self, tallier: &mut Tallier) {
-        let tally = tallier.take();
+    fn seal(&self, builder: &mut TallyBuilder) {
+        let tally = builder.take();
         let mut unwritten = self.unwritten.lock();
         if unwritten.iter().map(|(_, bytes)| bytes).sum::<usize>() > MAX_UNWRITTEN_BYTES {
             self.recorder.dropped.fetch_add(tally.clicks(), Ordering::Relaxed);
         } else if !tally.is_empty() {
             unwritten
-                .push_back((Arc::new(self.author.lock().entry(&tally, self.service.now())), tally.bytes()));
+                .push_back((Arc::new(self.writer.lock().entry(&tally, self.service.now())), tally.bytes()));
         }
     }
 

@@ -7,7 +7,7 @@ use shortstop_shared::error::Result;
 use shortstop_shared::store::Record;
 use utoipa::ToSchema;
 
-use super::counts::{Breakdown, Day, Holder, Total};
+use super::counts::{Breakdown, Day, StatsScope, Total};
 use super::series::{Interval, Point, StatsRequest, Window};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
@@ -88,7 +88,7 @@ impl Service {
     ) -> Result<LinkStats> {
         let (key, ..) = self.readable(caller, name).await?;
         let window = Window::new(request, self.now())?;
-        let (summary, days, _) = self.summarise(Holder::Link(&key), &window).await?;
+        let (summary, days, _) = self.summarise(StatsScope::Link(&key), &window).await?;
         let (mut all, mut total) = (Day::default(), Total::default());
         for day in days.iter().filter(|day| window.within(day).any(|(_, (clicks, _))| clicks > 0)) {
             all.add_breakdowns(day);
@@ -110,7 +110,7 @@ impl Service {
     pub async fn account_stats(&self, caller: &Caller, request: &StatsRequest) -> Result<AccountStats> {
         caller.require(Permission::Read)?;
         let window = Window::new(request, self.now())?;
-        let (summary, _, total) = self.summarise(Holder::Account(&caller.account.id), &window).await?;
+        let (summary, _, total) = self.summarise(StatsScope::Account(&caller.account.id), &window).await?;
         let directory = self.directory_with(total.top.iter().map(|(key, _)| key.0).max()).await?;
         let top_links = total.top.iter().map(|(key, clicks)| TopLink {
             code: key.1.to_string(),
@@ -121,12 +121,11 @@ impl Service {
         Ok(AccountStats { summary, top_links: top_links.collect() })
     }
 
-    async fn summarise(&self, holder: Holder<'_>, window: &Window) -> Result<(Summary, Vec<Day>, Total)> {
+    async fn summarise(&self, scope: StatsScope<'_>, window: &Window) -> Result<(Summary, Vec<Day>, Total)> {
         let (first, last) = window.days();
-        let days = self.store.range(holder.days(first, last)).await?;
+        let days = self.store.range(scope.days(first, last)).await?;
         let days = days.iter().map(Record::read).collect::<Result<Vec<Day>, _>>()?;
-        let total =
-            self.store.get::<Total>(holder.total()).await?.map(|total| total.value).unwrap_or_default();
+        let total = self.store.get::<Total>(scope.total()).await?.map_or_default(|total| total.value);
         let (from, series) = window.series(&days)?;
         let summary = Summary {
             from,

@@ -23,7 +23,7 @@ pub(super) const MAX_HEADER_BYTES: usize = 512;
 /// Where a code was clicked.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Site {
+pub enum ClickSite {
     /// The link was found: its domain and its owner.
     Known(DomainId, AccountId),
     /// Only what the visitor asked for is known. It is resolved as a visit would be.
@@ -33,7 +33,7 @@ pub enum Site {
 /// Anything unknown is empty.
 #[derive(Clone, Debug)]
 pub struct Click<'a> {
-    pub site: Site,
+    pub site: ClickSite,
     pub code: Code,
     pub second: i64,
     pub user_agent: &'a str,
@@ -44,7 +44,7 @@ pub struct Click<'a> {
 }
 
 /// Places an address. What is not known is empty.
-pub trait Locate: Send + Sync {
+pub trait GeoLocator: Send + Sync {
     /// An ISO code.
     fn country(&self, address: IpAddr) -> &str;
     fn city(&self, address: IpAddr) -> &str;
@@ -57,15 +57,15 @@ type Profile = Option<[Option<u32>; DIMENSIONS]>;
 type Row = (Code, u32, u32, u32);
 
 /// One code's clicks at one site on one day.
-pub(super) struct Unit {
-    pub site: Site,
+pub(super) struct CodeDay {
+    pub site: ClickSite,
     pub code: Code,
     pub day: Day,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
-    sites: IndexSet<Site, RandomState>,
+    sites: IndexSet<ClickSite, RandomState>,
     names: IndexSet<CompactString, RandomState>,
     profiles: IndexSet<Profile, RandomState>,
     #[serde(with = "indexmap::map::serde_seq")]
@@ -100,7 +100,7 @@ impl Tally {
         }))
     }
 
-    fn site(&mut self, site: Site) -> u32 {
+    fn site(&mut self, site: ClickSite) -> u32 {
         let (index, is_new) = self.sites.insert_full(site);
         self.bytes += usize::from(is_new) * 40;
         number(index)
@@ -131,7 +131,7 @@ impl Tally {
     }
 
     /// In an order that is the same whenever the same clicks are added up again.
-    pub(super) fn into_units(self) -> impl Iterator<Item = Unit> {
+    pub(super) fn into_code_days(self) -> impl Iterator<Item = CodeDay> {
         let Self { sites, names, profiles, rows, .. } = self;
         let mut rows = rows.sorted_unstable_by(|a, _, b, _| a.cmp(b)).peekable();
         std::iter::from_fn(move || {
@@ -153,22 +153,22 @@ impl Tally {
                     }
                 }
             }
-            Some(Unit { site: sites[site as usize].clone(), code, day })
+            Some(CodeDay { site: sites[site as usize].clone(), code, day })
         })
     }
 }
 
 /// Turns clicks into a [`Tally`].
 #[derive(Default)]
-pub struct Tallier {
+pub struct TallyBuilder {
     tally: Tally,
-    locator: Option<Arc<dyn Locate>>,
+    locator: Option<Arc<dyn GeoLocator>>,
     /// Parsing is slow, and a few agents make most clicks.
     agents: HashMap<String, Agent>,
 }
 
-impl Tallier {
-    pub fn new(locator: Option<Arc<dyn Locate>>) -> Self {
+impl TallyBuilder {
+    pub fn new(locator: Option<Arc<dyn GeoLocator>>) -> Self {
         Self { locator, ..Self::default() }
     }
 
@@ -188,7 +188,7 @@ impl Tallier {
             Agent::Bot => None,
             Agent::Person { device, browser, system } => {
                 let located = self.locator.as_ref().zip(click.address);
-                let city = located.map_or("", |(locator, address)| locator.city(address));
+                let city = located.map_or_default(|(locator, address)| locator.city(address));
                 let is_code =
                     click.country.len() == 2 && click.country.bytes().all(|b| b.is_ascii_uppercase());
                 let referrer = referring_host(click.referrer)
@@ -198,7 +198,7 @@ impl Tallier {
                 let country = name(if is_code {
                     click.country
                 } else {
-                    located.map_or("", |(locator, address)| locator.country(address))
+                    located.map_or_default(|(locator, address)| locator.country(address))
                 });
                 Some([country, name(city), referrer, name(device), name(browser), name(system)])
             }
@@ -233,10 +233,10 @@ mod tests {
     /// The journal relies on this to keep an entry within one item.
     #[test]
     fn a_tally_is_no_larger_as_json_than_it_reckons() {
-        let mut tallier = Tallier::default();
+        let mut builder = TallyBuilder::default();
         for n in 0..12_000_u32 {
-            tallier.add(Click {
-                site: Site::Known(DomainId(n), AccountId(crate::secret::random_text(12).into())),
+            builder.add(Click {
+                site: ClickSite::Known(DomainId(n), AccountId(crate::secret::random_text(12).into())),
                 code: Code::alias(&format!("한{n}")).unwrap(),
                 second: 4_000_000_000,
                 user_agent: "Mozilla/5.0 (X11; Linux x86_64; rv:130.0) Gecko/20100101 Firefox/130.0",
@@ -245,7 +245,7 @@ mod tests {
                 address: None,
             });
         }
-        let tally = tallier.take();
+        let tally = builder.take();
         assert_eq!(tally.profiles.len(), 12_000);
         assert!(serde_json::to_string(&tally).unwrap().len() <= tally.bytes());
     }

@@ -60,7 +60,7 @@ impl Service {
             self.set_base_url(base_url).await?;
         }
         let key = supplied_key.clone().unwrap_or_else(KeyRecord::new_secret);
-        let is_new = self.stored_deployment().await?.is_none() && self.found(&key).await?;
+        let is_new = self.stored_deployment().await?.is_none() && self.create_deployment(&key).await?;
         if supplied_key.is_some() && !self.is_known_key(&key).await? {
             self.replace_operator_key(&key).await?;
         } else if supplied_key.is_some() && !is_new && self.is_revoked(&key).await {
@@ -114,7 +114,7 @@ impl Service {
     }
 
     /// False if another process got there first.
-    async fn found(&self, key: &Secret) -> Result<bool> {
+    async fn create_deployment(&self, key: &Secret) -> Result<bool> {
         let admin = Account { admin: true, ..Account::new("Admin".into(), self.now()) };
         let deployment = Deployment { secret: random_text(43), admin: admin.id.clone() };
         let mut writes = self.operator_key_writes(&admin.id, key, Expect::Absent);

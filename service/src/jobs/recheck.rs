@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::error::{Error, Result};
-use shortstop_shared::link::Holding;
+use shortstop_shared::link::CodeRecords;
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 
 use super::job::Queue;
@@ -23,7 +23,7 @@ impl Queue for Rechecks {
         }
         let recheck = |record: Record| async move {
             let Recheck(key) = record.read()?;
-            if let Some(Stored { value: link, .. }) = Holding::read(&*service.store, &key).await?.link {
+            if let Some(Stored { value: link, .. }) = CodeRecords::read(&*service.store, &key).await?.link {
                 match service.ask_reputation(link.destinations().collect()).await {
                     Verdict::Unknown => return Ok(false),
                     Verdict::Clean => {}
@@ -46,11 +46,11 @@ impl Queue for Rechecks {
         let mut position = None;
         for _ in 0..PAGES {
             let page = service.store.listed(RECHECKS, position.as_deref(), 100).await?;
-            let answered: Vec<_> =
+            let record: Vec<_> =
                 stream::iter(page.records).map(recheck).buffer_unordered(16).try_collect().await?;
             position = page.next;
-            if answered.contains(&true) || position.is_none() {
-                return Ok(answered.contains(&true));
+            if record.contains(&true) || position.is_none() {
+                return Ok(record.contains(&true));
             }
         }
         Ok(false)

@@ -2,7 +2,7 @@
 
 use shortstop_shared::code::Code;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{Claim, Holding, LinkKey};
+use shortstop_shared::link::{Claim, CodeRecords, LinkKey};
 
 use super::LinkView;
 use crate::Service;
@@ -44,18 +44,18 @@ impl Service {
         &self,
         caller: &Caller,
         name: LinkName<'_>,
-    ) -> Result<(LinkKey, Claim, Holding)> {
+    ) -> Result<(LinkKey, Claim, CodeRecords)> {
         caller.require(Permission::Read)?;
         let key = self.link_key(name).await?;
-        let mut holding = Holding::read(&*self.store, &key).await?;
-        let claim = holding.claim.take().ok_or_else(|| never_issued(&key))?.value;
+        let mut records = CodeRecords::read(&*self.store, &key).await?;
+        let claim = records.claim.take().ok_or_else(|| never_issued(&key))?.value;
         authorise(caller, Permission::Read, &claim)?;
-        Ok((key, claim, holding))
+        Ok((key, claim, records))
     }
 
     pub async fn show_link(&self, caller: &Caller, name: LinkName<'_>) -> Result<LinkView> {
-        let (_, _, holding) = self.readable(caller, name).await?;
-        self.view_of(holding).await
+        let (_, _, records) = self.readable(caller, name).await?;
+        self.view_of(records).await
     }
 
     pub async fn short_url(&self, caller: &Caller, name: LinkName<'_>) -> Result<String> {

@@ -11,7 +11,7 @@ use shortstop_shared::store::StoreError;
 use tokio::time::Instant;
 
 use super::repeats::Idempotency;
-use super::{Creation, ImportRow, LinkRequest, Past};
+use super::{Creation, ImportRow, ImportedState, LinkRequest};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::secret::digest;
@@ -24,7 +24,7 @@ const LAST_ROW_LIMIT: Duration = Duration::from_secs(6);
 /// With what each result adds, this keeps an answer under 4 MB, even if escaping triples its URLs.
 const MAX_ANSWER_BYTES: usize = 2_500_000;
 
-type Row = Result<(LinkRequest, Option<Past>)>;
+type Row = Result<(LinkRequest, Option<ImportedState>)>;
 
 fn not_attempted() -> Error {
     Error::new(ErrorCode::NotAttempted, "The batch reached its limit before this row. Send it again.")
@@ -60,7 +60,7 @@ impl Service {
         if rows.iter().flatten().any(|row| row.link.domain.is_some()) {
             self.visits.directory.reload(self.now()).await?;
         }
-        let rows = rows.into_iter().map(|row| row.map(|row| (row.link, Some(row.past))));
+        let rows = rows.into_iter().map(|row| row.map(|row| (row.link, Some(row.imported))));
         self.run_batch(caller, rows.collect(), key).await
     }
 
@@ -79,8 +79,8 @@ impl Service {
             let fingerprints: Vec<_> = rows
                 .iter()
                 .map(|row| {
-                    row.as_ref().map_or_else(ToString::to_string, |(link, past)| {
-                        Idempotency::fingerprint(link, past.as_ref())
+                    row.as_ref().map_or_else(ToString::to_string, |(link, imported)| {
+                        Idempotency::fingerprint(link, imported.as_ref())
                     })
                 })
                 .collect();
@@ -90,7 +90,7 @@ impl Service {
 
         let (began, answer) = (Instant::now(), AtomicUsize::new(0));
         let run = async |index: usize| {
-            let (request, past) = rows[index].as_ref().map_err(Error::clone)?;
+            let (request, imported) = rows[index].as_ref().map_err(Error::clone)?;
             if began.elapsed() > BATCH_TIME_LIMIT
                 || answer.fetch_add(answer_bytes(request), Ordering::Relaxed) > MAX_ANSWER_BYTES
             {
@@ -98,7 +98,7 @@ impl Service {
             }
             let position = index.to_string();
             let domain;
-            let row_key = match (past.as_ref().and_then(|past| past.key.as_deref()), key) {
+            let row_key = match (imported.as_ref().and_then(|imported| imported.key.as_deref()), key) {
                 (Some(own), _) => {
                     // Once a row's host is registered, its code is wanted there, whatever an earlier run made.
                     let host = request.domain.as_deref().filter(|_| request.alias.is_some());
@@ -108,8 +108,8 @@ impl Service {
                 (None, key) => key.map(|key| vec!["row", key, &position]),
             };
             let idempotency =
-                row_key.map(|key| Idempotency::new(caller, &key, request, past.as_ref())).transpose()?;
-            let creating = self.create_once(caller, request, past.as_ref(), idempotency.as_ref());
+                row_key.map(|key| Idempotency::new(caller, &key, request, imported.as_ref())).transpose()?;
+            let creating = self.create_once(caller, request, imported.as_ref(), idempotency.as_ref());
             let late = |_| StoreError::Unavailable("a row outlasted its batch".into());
             tokio::time::timeout_at(began + BATCH_TIME_LIMIT + LAST_ROW_LIMIT, creating)
                 .await

@@ -4,18 +4,18 @@ use std::ops::ControlFlow;
 
 use shortstop_shared::code::Code;
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
-use shortstop_shared::link::{Claim, DomainId, Holding, Link, LinkKey, Takedown};
+use shortstop_shared::link::{Claim, CodeRecords, DomainId, Link, LinkKey, Takedown};
 use shortstop_shared::store::{Commit, Expect, Write};
 
 use super::changes::Changes;
 use super::draft::{ARRIVED_TAKEN_DOWN, Draft};
 use super::repeats::{Idempotency, Reuse, has_same_password};
-use super::{LinkRequest, LinkView, Past, Terms};
+use super::{ImportedState, LinkBehaviour, LinkRequest, LinkView};
 use crate::accounts::{Caller, Permission};
 use crate::contention::retry;
 use crate::destination::Destination;
 use crate::expiry::Expiry;
-use crate::links::generation::{Draw, exhausted};
+use crate::links::generation::{CodeContext, exhausted};
 use crate::{Service, domains};
 
 /// The first proposal, and 12 more.
@@ -55,11 +55,11 @@ impl Service {
         &self,
         caller: &Caller,
         request: &LinkRequest,
-        past: Option<&Past>,
+        imported: Option<&ImportedState>,
         idempotency: Option<&Idempotency>,
     ) -> Result<Creation> {
         let attempt = async {
-            let draft = self.draft(caller, request, past).await?;
+            let draft = self.draft(caller, request, imported).await?;
             self.issue(caller, request, draft, idempotency).await
         };
         let (creation, is_replay) = match (attempt.await, idempotency) {
@@ -70,39 +70,44 @@ impl Service {
             (outcome, _) => (outcome?, false),
         };
         // An import's short URLs get printed, so an earlier link must still do what its row says.
-        if let (Some(past), Creation { link, is_new: false }) = (past, &creation) {
-            let terms = Terms::of(request, past, self.now()).await?;
-            if !(is_replay && terms.foresee(link.status)) {
-                terms.require_of(&link.into(), &link.short_url)?;
+        if let (Some(imported), Creation { link, is_new: false }) = (imported, &creation) {
+            let wanted = LinkBehaviour::of(request, imported, self.now()).await?;
+            if !(is_replay && wanted.can_end_as(link.status)) {
+                wanted.require_met_by(&link.into(), &link.short_url)?;
             }
         }
         Ok(creation)
     }
 
-    async fn draft(&self, caller: &Caller, request: &LinkRequest, past: Option<&Past>) -> Result<Draft> {
-        let parse_code = if past.is_some() { Code::imported } else { Code::alias };
+    async fn draft(
+        &self,
+        caller: &Caller,
+        request: &LinkRequest,
+        imported: Option<&ImportedState>,
+    ) -> Result<Draft> {
+        let parse_code = if imported.is_some() { Code::imported } else { Code::alias };
         let alias = request.alias.as_deref().map(parse_code).transpose()?;
         let changes = Changes::parse(request.clone().into()).await?;
         let now = self.now();
-        let domain = match past {
+        let domain = match imported {
             Some(_) => self.imported_domain(request.domain.as_deref()).await?,
             None => self.domain_id(request.domain.as_deref()).await?,
         };
-        if past.is_none() {
+        if imported.is_none() {
             changes.expiry.in_future(now)?;
         }
         let has_alias = alias.is_some();
         let key = LinkKey(domain, alias.map_or_else(|| Code::alias("_"), Ok)?);
         let mut link = Link::plain(key, caller.account.id.clone(), String::new(), now);
         // The default would silently end a link that is already in print.
-        if changes.expiry == Expiry::Unstated && !(past.is_some() && has_alias) {
+        if changes.expiry == Expiry::Unstated && !(imported.is_some() && has_alias) {
             link.expires_at = self.settings.default_expiry.from(changes.start(now));
         }
         changes.apply(&mut link, now)?;
         let reuse = (request.reuse == Some(true)).then(|| Reuse::new(&link, has_alias, changes.expiry));
         let mut draft = Draft { has_alias, reuse, ..Draft::of(link) };
-        if let Some(past) = past {
-            draft.bring(past, now)?;
+        if let Some(imported) = imported {
+            draft.apply_imported(imported, now)?;
         }
         // An ended link leads nowhere and is screened if it comes back. Refusing it would leave its code to a stranger.
         if !draft.link.status(draft.spent, now).has_ended() {
@@ -129,7 +134,7 @@ impl Service {
             if let Some(reuse) = &mut draft.reuse
                 && let Some(earlier) = self.reusable(reuse, request).await?
             {
-                return self.hand_back(earlier, idempotency).await.map(ControlFlow::Break);
+                return self.return_existing(earlier, idempotency).await.map(ControlFlow::Break);
             }
             let (account, limit) = (&caller.account.id, caller.account.hourly_limit(&self.settings));
             let permit =
@@ -156,18 +161,22 @@ impl Service {
 
     /// Importing a file again, however much later, finds its own links.
     async fn imported_before(&self, wanted: &Link, request: &LinkRequest) -> Result<Creation> {
-        let earlier = self.just_written(&wanted.key).await?;
+        let earlier = self.read_just_written(&wanted.key).await?;
         let own = earlier.link.as_ref().filter(|link| link.value.owner == wanted.owner);
         let own = own.ok_or_else(|| already_issued(&wanted.key.1))?;
         let hash = own.value.password.as_ref().filter(|_| request.password.is_some());
         if hash.is_some() && !has_same_password(hash, request).await? {
             let short_url = self.directory().await?.short_url(&wanted.key);
-            return Err(Terms::unmet(&short_url, "has another password"));
+            return Err(LinkBehaviour::unmet(&short_url, "has another password"));
         }
-        self.hand_back(earlier, None).await
+        self.return_existing(earlier, None).await
     }
 
-    async fn hand_back(&self, earlier: Holding, idempotency: Option<&Idempotency>) -> Result<Creation> {
+    async fn return_existing(
+        &self,
+        earlier: CodeRecords,
+        idempotency: Option<&Idempotency>,
+    ) -> Result<Creation> {
         if let (Some(idempotency), Some(link)) = (idempotency, &earlier.link)
             && !self.store.try_commit(vec![idempotency.write(&link.value, self.now())]).await?
         {
@@ -177,14 +186,15 @@ impl Service {
     }
 
     async fn claim_code(&self, draft: &mut Draft, idempotency: Option<&Idempotency>) -> Result<Claimed> {
-        self.settle_domain(draft.link.key.0).await?;
+        self.make_domain_permanent(draft.link.key.0).await?;
         let mut twin = draft.link.key.plain_form().filter(|_| draft.has_alias);
         for collisions in 0..=MAX_COLLISIONS {
             if !draft.has_alias {
                 let secret = &self.deployment().await?.secret;
-                let draw = Draw { destination: &draft.link.url, collisions, secret, store: &*self.store };
+                let context =
+                    CodeContext { destination: &draft.link.url, collisions, secret, store: &*self.store };
                 // Only a reserved word can fail here.
-                let Ok(code) = Code::alias(&self.codes.propose(draw).await?) else { continue };
+                let Ok(code) = Code::alias(&self.codes.propose(context).await?) else { continue };
                 draft.link.key.1 = code;
             }
             let now = self.now();

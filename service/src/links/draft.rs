@@ -1,12 +1,12 @@
-//! A link on its way into the store, with any past that an import brings.
+//! A link on its way into the store, with any state that an import brings.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{Claim, Link, Spent, Status, Takedown};
+use shortstop_shared::link::{Claim, Link, SpentClicks, Status, Takedown};
 use shortstop_shared::store::{Expect, Record, Write};
 
-use super::Past;
+use super::ImportedState;
 use super::changes::within_size;
 use super::options::MAX_COUNT;
 use super::repeats::Reuse;
@@ -54,7 +54,7 @@ impl Draft {
         }
         if self.spent > 0 {
             writes.push(Write::Put(
-                Record::of(key.of::<Spent>(), &Spent { clicks: self.spent }),
+                Record::of(key.of::<SpentClicks>(), &SpentClicks { clicks: self.spent }),
                 Expect::Anything,
             ));
         }
@@ -62,22 +62,23 @@ impl Draft {
         Ok(writes)
     }
 
-    pub fn bring(&mut self, past: &Past, now: Timestamp) -> Result<()> {
+    pub fn apply_imported(&mut self, imported: &ImportedState, now: Timestamp) -> Result<()> {
         self.is_import = true;
         let link = &mut self.link;
-        if let Some(text) = &past.created_at {
+        if let Some(text) = &imported.created_at {
             let created_at = parse_time(text, DateMeans::Start, &TimeZone::UTC);
             link.created_at = created_at.map_err(|error| error.in_field("created_at"))?.min(now);
         }
-        self.clicks = past.clicks.unwrap_or(0);
+        self.clicks = imported.clicks.unwrap_or(0);
         if self.clicks > MAX_COUNT {
             return Err(refusal("clicks", format!("is at most {MAX_COUNT}")));
         }
-        let left = if past.status == Some(Status::UsedUp) { Some(0) } else { past.clicks_left };
-        self.spent =
-            link.max_clicks.map_or(0, |limit| left.map_or(self.clicks, |left| limit.saturating_sub(left)));
-        link.paused = past.paused.unwrap_or(false);
-        match past.status {
+        let left = if imported.status == Some(Status::UsedUp) { Some(0) } else { imported.clicks_left };
+        self.spent = link
+            .max_clicks
+            .map_or_default(|limit| left.map_or(self.clicks, |left| limit.saturating_sub(left)));
+        link.paused = imported.paused.unwrap_or(false);
+        match imported.status {
             Some(Status::Paused) => link.paused = true,
             Some(Status::Deleted) => link.deleted_at = Some(now),
             Some(Status::TakenDown) => {

@@ -3,13 +3,13 @@
 use std::mem::DropGuard;
 
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{Claim, Holding, Link, LinkKey, Spent};
+use shortstop_shared::link::{Claim, CodeRecords, Link, LinkKey, SpentClicks};
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 
 use super::access::{authorise, never_issued, removed};
 use super::changes::{Changes, within_size};
 use super::history_record::{ActorRecord, HistoryRecord};
-use super::state::State;
+use super::state::LinkState;
 use super::{LinkName, LinkPatch, LinkView};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
@@ -22,7 +22,7 @@ impl Service {
         let key = self.link_key(name).await?;
         let changes = Changes::parse(patch).await?;
         changes.expiry.in_future(self.now())?;
-        let edit = |mut state: State| async {
+        let edit = |mut state: LinkState| async {
             authorise(caller, Permission::Change, &state.claim)?;
             if state.claim.takedown.is_some() {
                 return Err(Error::new(
@@ -38,7 +38,7 @@ impl Service {
                     let url = changes.url.clone().ok_or_else(removed)?.into();
                     // It starts afresh, and a limit set now counts from nothing.
                     state.spent = 0;
-                    state.also.push(Write::Delete(key.of::<Spent>(), Expect::Anything));
+                    state.also.push(Write::Delete(key.of::<SpentClicks>(), Expect::Anything));
                     let expires_at = self.settings.default_expiry.from(changes.start(now));
                     Link {
                         expires_at,
@@ -68,7 +68,7 @@ impl Service {
     /// The code stays the owner's, and the link can be restored whole for 90 days.
     pub async fn delete_link(&self, caller: &Caller, name: LinkName<'_>) -> Result<()> {
         caller.require(Permission::Change)?;
-        let delete = |mut state: State| async {
+        let delete = |mut state: LinkState| async {
             authorise(caller, Permission::Change, &state.claim)?;
             if let Some(link) = &mut state.link {
                 link.deleted_at.get_or_insert(self.now());
@@ -78,7 +78,7 @@ impl Service {
         self.revise(&self.link_key(name).await?, ActorRecord::from(caller), delete).await.map(drop)
     }
 
-    pub(super) async fn view_of_state(&self, state: State) -> Result<LinkView> {
+    pub(super) async fn view_of_state(&self, state: LinkState) -> Result<LinkView> {
         let links = state.link.map(|link| (link, state.spent)).into_iter().collect();
         self.views(links).await?.pop().ok_or_else(removed)
     }
@@ -90,17 +90,18 @@ impl Service {
         &self,
         key: &LinkKey,
         by: ActorRecord,
-        change: impl Fn(State) -> F,
-    ) -> Result<(State, bool)>
+        change: impl Fn(LinkState) -> F,
+    ) -> Result<(LinkState, bool)>
     where
-        F: Future<Output = Result<State>>,
+        F: Future<Output = Result<LinkState>>,
     {
         let _turn = self.link_locks.lock(key).await;
         let plan = || async {
-            let holding = Holding::read(&*self.store, key).await?;
-            let (spent, link_as_read) = (holding.clicks_spent(), Expect::as_read(&holding.link));
-            let Stored { value: claim, stamp } = holding.claim.ok_or_else(|| never_issued(key))?;
-            let before = State { claim, link: holding.link.map(|link| link.value), spent, also: Vec::new() };
+            let records = CodeRecords::read(&*self.store, key).await?;
+            let (spent, link_as_read) = (records.clicks_spent(), Expect::as_read(&records.link));
+            let Stored { value: claim, stamp } = records.claim.ok_or_else(|| never_issued(key))?;
+            let before =
+                LinkState { claim, link: records.link.map(|link| link.value), spent, also: Vec::new() };
             let mut after = change(before.clone()).await?;
             let claim_changed = after.claim.takedown != before.claim.takedown;
             if after.link == before.link && !claim_changed {

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{Holding, Link, Spent, Status};
+use shortstop_shared::link::{CodeRecords, Link, SpentClicks, Status};
 use shortstop_shared::store::{Expect, Record, Write};
-use shortstop_shared::visit::Finding;
+use shortstop_shared::visit::VisitOutcome;
 
 use crate::contention::transact;
 use crate::secret::Secret;
 use crate::{Service, password};
 
 impl Service {
-    /// Checks the password and spends a click, as the link requires. The visitor may pass if the finding is active.
-    pub async fn pass_gate(&self, link: Arc<Link>, password: &Secret, visitor: &str) -> Result<Finding> {
+    /// Checks the password and spends a click, as the link requires. The visitor may pass if the outcome is active.
+    pub async fn pass_gate(&self, link: Arc<Link>, password: &Secret, visitor: &str) -> Result<VisitOutcome> {
         if let Some(hash) = &link.password {
             let is_right = !password.expose().is_empty()
                 && self
@@ -24,21 +24,25 @@ impl Service {
             }
         }
         if link.max_clicks.is_none() {
-            return Ok(Finding::of(link, 0, self.now()));
+            return Ok(VisitOutcome::of(link, 0, self.now()));
         }
         let _turn = self.link_locks.lock(&link.key).await;
         let plan = || async {
-            let holding = Holding::read(&*self.store, &link.key).await?;
-            let (spent, as_read) = (holding.clicks_spent(), Expect::as_read(&holding.spent));
-            let Some(latest) = holding.link else { return Ok((Vec::new(), Finding::Gone(Status::Expired))) };
+            let records = CodeRecords::read(&*self.store, &link.key).await?;
+            let (spent, as_read) = (records.clicks_spent(), Expect::as_read(&records.spent));
+            let Some(latest) = records.link else {
+                return Ok((Vec::new(), VisitOutcome::Gone(Status::Expired)));
+            };
             if latest.value.password != link.password {
                 return Err(Error::new(ErrorCode::WrongPassword, "The password has just been changed."));
             }
-            let finding = Finding::of(Arc::new(latest.value), spent, self.now());
-            let one_more =
-                Write::Put(Record::of(link.key.of::<Spent>(), &Spent { clicks: spent + 1 }), as_read);
-            let may_pass = matches!(finding, Finding::Active { .. });
-            Ok((may_pass.then_some(one_more).into_iter().collect(), finding))
+            let outcome = VisitOutcome::of(Arc::new(latest.value), spent, self.now());
+            let one_more = Write::Put(
+                Record::of(link.key.of::<SpentClicks>(), &SpentClicks { clicks: spent + 1 }),
+                as_read,
+            );
+            let may_pass = matches!(outcome, VisitOutcome::Active { .. });
+            Ok((may_pass.then_some(one_more).into_iter().collect(), outcome))
         };
         transact(&*self.store, plan).await
     }

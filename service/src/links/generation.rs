@@ -17,7 +17,7 @@ const BASE62: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnop
 const BLOCK: u64 = 1_000;
 
 /// What a strategy may draw on.
-pub struct Draw<'a> {
+pub struct CodeContext<'a> {
     pub destination: &'a str,
     /// How many proposals for this link were taken or reserved.
     pub collisions: u32,
@@ -28,7 +28,7 @@ pub struct Draw<'a> {
 
 #[async_trait]
 pub trait CodeStrategy: Send + Sync {
-    async fn propose(&self, draw: Draw<'_>) -> Result<String>;
+    async fn propose(&self, context: CodeContext<'_>) -> Result<String>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +104,7 @@ pub struct Random {
 
 #[async_trait]
 impl CodeStrategy for Random {
-    async fn propose(&self, _: Draw<'_>) -> Result<String> {
+    async fn propose(&self, _: CodeContext<'_>) -> Result<String> {
         Ok(random_text(self.length.into()))
     }
 }
@@ -115,10 +115,10 @@ struct Hash {
 
 #[async_trait]
 impl CodeStrategy for Hash {
-    async fn propose(&self, draw: Draw<'_>) -> Result<String> {
+    async fn propose(&self, context: CodeContext<'_>) -> Result<String> {
         // Destinations repeat, so a fixed sequence of salts would soon run out.
-        let salt = if draw.collisions == 0 { String::new() } else { random_text(16) };
-        let digest = keyed_digest(draw.secret, &["hash code", &salt, draw.destination]);
+        let salt = if context.collisions == 0 { String::new() } else { random_text(16) };
+        let digest = keyed_digest(context.secret, &["hash code", &salt, context.destination]);
         let number = digest[..16].iter().fold(0, |number, byte| number << 8 | u128::from(*byte));
         Ok(spell(digits(number, self.length)))
     }
@@ -154,12 +154,12 @@ impl Counter {
 
 #[async_trait]
 impl CodeStrategy for Counter {
-    async fn propose(&self, draw: Draw<'_>) -> Result<String> {
-        let id = u128::from(self.next_id(draw.store).await?);
+    async fn propose(&self, context: CodeContext<'_>) -> Result<String> {
+        let id = u128::from(self.next_id(context.store).await?);
         if id >= 62u128.pow(self.length.into()) {
             return Err(exhausted());
         }
-        let key = keyed_digest(draw.secret, &["counter code"]);
+        let key = keyed_digest(context.secret, &["counter code"]);
         let permutation = FF1::<aes::Aes256>::new(&key, 62).map_err(Error::internal)?;
         let scrambled = permutation.encrypt(&[], &FlexibleNumeralString::from(digits(id, self.length)));
         Ok(spell(scrambled.map_err(Error::internal)?.into()))

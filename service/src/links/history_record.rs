@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use shortstop_shared::link::LinkKey;
 use shortstop_shared::store::{Key, Kind, Record};
 
-use super::state::State;
+use super::state::LinkState;
 use crate::accounts::Caller;
 use crate::links::options::stored_options;
 
@@ -61,7 +61,7 @@ pub(super) fn partition(key: &LinkKey) -> String {
     format!("history#{key}")
 }
 
-fn fields(state: &State) -> Value {
+fn fields(state: &LinkState) -> Value {
     let mut fields = json!({});
     if let Some(link) = &state.link {
         let (paused, deleted) = (link.paused, link.deleted_at.is_some());
@@ -75,13 +75,13 @@ fn fields(state: &State) -> Value {
 
 impl HistoryRecord {
     pub(super) fn between(
-        before: &State,
-        after: &State,
+        before: &LinkState,
+        after: &LinkState,
         revision: u64,
         by: ActorRecord,
         at: Timestamp,
     ) -> Self {
-        let password = |state: &State| state.link.as_ref().and_then(|link| link.password.clone());
+        let password = |state: &LinkState| state.link.as_ref().and_then(|link| link.password.clone());
         let (old, new) = (fields(before), fields(after));
         let changes = new.as_object().into_iter().flatten();
         let changes = changes
@@ -89,7 +89,7 @@ impl HistoryRecord {
                 old[name] != **to || (*name == "password" && password(before) != password(after))
             })
             .map(|(name, to)| (name.clone(), ChangeRecord { from: old[name].clone(), to: to.clone() }));
-        let is_ended = |state: &State| state.link.as_ref().is_none_or(|link| link.deleted_at.is_some());
+        let is_ended = |state: &LinkState| state.link.as_ref().is_none_or(|link| link.deleted_at.is_some());
         let action = match (before.claim.takedown.is_some(), after.claim.takedown.is_some()) {
             (false, true) => "taken_down",
             (true, false) => "takedown_lifted",

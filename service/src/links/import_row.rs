@@ -10,7 +10,7 @@ use crate::schemas::StatusSchema;
 
 /// What an imported link brings with it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct Past {
+pub struct ImportedState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,16 +36,17 @@ pub struct ImportRow {
     #[serde(flatten)]
     pub link: LinkRequest,
     #[serde(flatten)]
-    pub past: Past,
+    pub imported: ImportedState,
 }
 
 /// One object with the fields of both: `allOf` cannot join objects that refuse unknown fields.
 impl PartialSchema for ImportRow {
     fn schema() -> RefOr<Schema> {
         let mut schema = LinkRequest::schema();
-        if let (RefOr::T(Schema::Object(row)), RefOr::T(Schema::Object(past))) = (&mut schema, Past::schema())
+        if let (RefOr::T(Schema::Object(row)), RefOr::T(Schema::Object(imported))) =
+            (&mut schema, ImportedState::schema())
         {
-            row.properties.extend(past.properties);
+            row.properties.extend(imported.properties);
         }
         schema
     }

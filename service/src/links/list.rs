@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use shortstop_shared::code::Code;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{DomainId, Holding, Link, LinkKey, Spent, Status};
+use shortstop_shared::link::{CodeRecords, DomainId, Link, LinkKey, SpentClicks, Status};
 use shortstop_shared::visit::resolve;
 
 use super::LinkView;
@@ -95,14 +95,14 @@ impl Service {
         let has_status = |link: &Link, spent| matcher.statuses.contains(&link.status(spent, now));
 
         // A code or short URL is looked up directly, so it is found at once however old it is.
-        let (exact, holding) = self.pasted(filter.text.as_deref().unwrap_or_default()).await?.unzip();
+        let (exact, records) = self.pasted(filter.text.as_deref().unwrap_or_default()).await?.unzip();
         let mut found = Vec::new();
-        if let (Some(holding), None) = (holding, &pager.position) {
-            let spent = holding.clicks_spent();
+        if let (Some(records), None) = (records, &pager.position) {
+            let spent = records.clicks_spent();
             let is_wanted = |link: &Link| {
                 link.owner == caller.account.id && matcher.has_tag(link) && has_status(link, spent)
             };
-            found.extend(holding.link.map(|link| link.value).filter(is_wanted).map(|link| (link, spent)));
+            found.extend(records.link.map(|link| link.value).filter(is_wanted).map(|link| (link, spent)));
         }
 
         let mut next = pager.position.clone().or_else(|| Some(START.to_owned()));
@@ -125,13 +125,13 @@ impl Service {
                 }
             }
             let limited = candidates.iter().map(|(link, ..)| link).filter(|link| link.max_clicks.is_some());
-            let keys: Vec<_> = limited.map(|link| link.key.of::<Spent>()).collect();
-            let mut all_spent = self.store.get_all::<Spent>(&keys).await?.into_iter();
+            let keys: Vec<_> = limited.map(|link| link.key.of::<SpentClicks>()).collect();
+            let mut all_spent = self.store.get_all::<SpentClicks>(&keys).await?.into_iter();
             for (link, bytes, order) in candidates {
                 let spent = link
                     .max_clicks
                     .and_then(|_| all_spent.next().flatten())
-                    .map_or(0, |spent| spent.value.clicks);
+                    .map_or_default(|spent| spent.value.clicks);
                 if has_status(&link, spent) {
                     found_bytes += bytes;
                     if found.len() == pager.limit || found_bytes > MAX_PAGE_BYTES {
@@ -155,7 +155,7 @@ impl Service {
     }
 
     /// The issued code that a visit to this short URL would reach. A bare code is on the default domain.
-    async fn pasted(&self, text: &str) -> Result<Option<(LinkKey, Holding)>> {
+    async fn pasted(&self, text: &str) -> Result<Option<(LinkKey, CodeRecords)>> {
         let text = text.trim().split(['?', '#']).next().unwrap_or_default();
         let address = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches(['/', '+']);
         let (host, path) = address.split_once('/').map_or((None, address), |(host, path)| (Some(host), path));
@@ -165,8 +165,8 @@ impl Service {
             domain => domain?,
         };
         let read = |key: LinkKey| async move {
-            let holding = Holding::read(&*self.store, &key).await?;
-            Ok(holding.claim.is_some().then_some((key, holding)))
+            let records = CodeRecords::read(&*self.store, &key).await?;
+            Ok(records.claim.is_some().then_some((key, records)))
         };
         Ok(resolve(&LinkKey(domain, code), read).await?)
     }

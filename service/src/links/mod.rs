@@ -2,6 +2,7 @@
 
 mod access;
 mod batch;
+mod behaviour;
 mod changes;
 mod create;
 mod draft;
@@ -18,32 +19,31 @@ mod repeats;
 mod rules;
 mod state;
 mod takedown;
-mod terms;
 mod view;
 
 pub use access::LinkName;
 pub use batch::{BATCH_TIME_LIMIT, MAX_BATCH_ROWS};
+pub use behaviour::LinkBehaviour;
 pub use create::{Creation, already_issued};
 pub use history::{Actor, Change, HistoryEntry};
 pub(crate) use history_record::ActorRecord;
-pub use import_row::{ImportRow, Past};
+pub use import_row::{ImportRow, ImportedState};
 pub use list::Filter;
 pub use option_types::{LinkOption, ValueKind, is_set};
 pub use options::{
     LINK_OPTIONS, LinkPatch, LinkRequest, LinkView, MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH,
 };
 pub use rules::{Device, Rule, Share};
-use shortstop_shared::link::{Claim, Link, Spent};
+use shortstop_shared::link::{Claim, Link, SpentClicks};
 use shortstop_shared::store::AnyKind;
 pub use takedown::TakedownRequest;
-pub use terms::Terms;
 
 pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Claim>(),
     AnyKind::of::<Link>(),
     AnyKind::of::<generation::NextId>(),
-    AnyKind::of::<Spent>(),
+    AnyKind::of::<SpentClicks>(),
     AnyKind::of::<history_record::HistoryRecord>(),
-    AnyKind::of::<repeats::Answered>(),
-    AnyKind::of::<repeats::Reusable>(),
+    AnyKind::of::<repeats::IdempotencyRecord>(),
+    AnyKind::of::<repeats::ReusePointer>(),
 ];

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{Holding, Link, LinkKey, PasswordHash};
+use shortstop_shared::link::{CodeRecords, Link, LinkKey, PasswordHash};
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
-use super::{LinkRequest, LinkView, Past};
+use super::{ImportedState, LinkRequest, LinkView};
 use crate::accounts::Caller;
 use crate::expiry::Expiry;
 use crate::links::is_set;
@@ -28,7 +28,7 @@ const FORMAT_1_OPTIONS: [&str; 7] =
     ["title", "tags", "starts_at", "max_clicks", "password", "forward_query", "rules"];
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Answered {
+pub(super) struct IdempotencyRecord {
     /// A digest of the request, without its password.
     request: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ pub(super) struct Answered {
     link: Option<LinkKey>,
 }
 
-impl Kind for Answered {
+impl Kind for IdempotencyRecord {
     const KIND: &'static str = "idempotency";
 }
 
@@ -48,13 +48,18 @@ pub(super) struct Idempotency {
 }
 
 impl Idempotency {
-    pub fn new(caller: &Caller, key: &[&str], request: &LinkRequest, past: Option<&Past>) -> Result<Self> {
-        Self::of(caller, key, Self::fingerprint(request, past))
+    pub fn new(
+        caller: &Caller,
+        key: &[&str],
+        request: &LinkRequest,
+        imported: Option<&ImportedState>,
+    ) -> Result<Self> {
+        Self::of(caller, key, Self::fingerprint(request, imported))
     }
 
     /// It is stored, so a request must always serialise the same. The frozen stores hold it to that.
-    pub fn fingerprint(request: &LinkRequest, past: Option<&Past>) -> String {
-        digest(&[&serde_json::to_string(&(request, past)).unwrap_or_default()])
+    pub fn fingerprint(request: &LinkRequest, imported: Option<&ImportedState>) -> String {
+        digest(&[&serde_json::to_string(&(request, imported)).unwrap_or_default()])
     }
 
     pub fn of(caller: &Caller, key: &[&str], request: String) -> Result<Self> {
@@ -76,15 +81,15 @@ impl Idempotency {
     }
 
     fn remember(&self, password: Option<PasswordHash>, link: Option<LinkKey>, now: Timestamp) -> Write {
-        let answered = Answered { request: self.request.clone(), password, link };
-        Write::insert(Record::of(self.key.clone(), &answered).kept_until(after(now, days(REMEMBERED_DAYS))))
+        let record = IdempotencyRecord { request: self.request.clone(), password, link };
+        Write::insert(Record::of(self.key.clone(), &record).kept_until(after(now, days(REMEMBERED_DAYS))))
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Reusable(LinkKey);
+pub(super) struct ReusePointer(LinkKey);
 
-impl Kind for Reusable {
+impl Kind for ReusePointer {
     const KIND: &'static str = "reuse";
 }
 
@@ -116,13 +121,13 @@ impl Reuse {
         options.extend(FORMAT_1_OPTIONS.iter().filter_map(|name| stored.remove(name)));
         let later = stored.into_iter().filter(|(_, value)| is_set(&value.to_string()));
         options.extend(later.map(|named| json!(named)));
-        let key = Key::new(format!("reuse#{}", digest(&[&json!(options).to_string()])), Reusable::KIND);
+        let key = Key::new(format!("reuse#{}", digest(&[&json!(options).to_string()])), ReusePointer::KIND);
         Self { key, as_read: Expect::Absent }
     }
 
     pub fn write(&self, link: &Link, now: Timestamp) -> Write {
         let record =
-            Record::of(self.key.clone(), &Reusable(link.key.clone())).kept_until(link.removable_at(now));
+            Record::of(self.key.clone(), &ReusePointer(link.key.clone())).kept_until(link.removable_at(now));
         Write::Put(record, self.as_read)
     }
 }
@@ -137,15 +142,15 @@ pub(super) async fn has_same_password(hash: Option<&PasswordHash>, request: &Lin
 impl Service {
     /// Reads a link that another record says exists. A DynamoDB read can see part of a transaction
     /// that is being committed, so a link that seems missing gets a moment to appear.
-    pub(super) async fn just_written(&self, key: &LinkKey) -> Result<Holding> {
-        let mut holding = Holding::read(&*self.store, key).await?;
+    pub(super) async fn read_just_written(&self, key: &LinkKey) -> Result<CodeRecords> {
+        let mut records = CodeRecords::read(&*self.store, key).await?;
         for wait_ms in [20, 80, 400] {
-            if holding.link.is_none() {
+            if records.link.is_none() {
                 tokio::time::sleep(Duration::from_millis(wait_ms)).await;
-                holding = Holding::read(&*self.store, key).await?;
+                records = CodeRecords::read(&*self.store, key).await?;
             }
         }
-        Ok(holding)
+        Ok(records)
     }
 
     /// The link that this key made, as it is now.
@@ -154,15 +159,15 @@ impl Service {
         idempotency: &Idempotency,
         request: &LinkRequest,
     ) -> Result<Option<LinkView>> {
-        let Some(answered) = self.store.get::<Answered>(idempotency.key.clone()).await? else {
+        let Some(record) = self.store.get::<IdempotencyRecord>(idempotency.key.clone()).await? else {
             return Ok(None);
         };
-        let Answered { request: first, password, link } = answered.value;
+        let IdempotencyRecord { request: first, password, link } = record.value;
         match link {
             Some(key)
                 if first == idempotency.request && has_same_password(password.as_ref(), request).await? =>
             {
-                Ok(Some(self.view_of(self.just_written(&key).await?).await?))
+                Ok(Some(self.view_of(self.read_just_written(&key).await?).await?))
             }
             _ => Err(Idempotency::conflict()),
         }
@@ -173,22 +178,26 @@ impl Service {
         if self.store.try_commit(vec![idempotency.remember(None, None, self.now())]).await? {
             return Ok(());
         }
-        let first = self.store.get::<Answered>(idempotency.key.clone()).await?;
+        let first = self.store.get::<IdempotencyRecord>(idempotency.key.clone()).await?;
         first
             .filter(|first| first.value.request == idempotency.request)
             .map(drop)
             .ok_or_else(Idempotency::conflict)
     }
 
-    pub(super) async fn reusable(&self, reuse: &mut Reuse, request: &LinkRequest) -> Result<Option<Holding>> {
-        let pointer = self.store.get::<Reusable>(reuse.key.clone()).await?;
+    pub(super) async fn reusable(
+        &self,
+        reuse: &mut Reuse,
+        request: &LinkRequest,
+    ) -> Result<Option<CodeRecords>> {
+        let pointer = self.store.get::<ReusePointer>(reuse.key.clone()).await?;
         reuse.as_read = Expect::as_read(&pointer);
         let Some(pointer) = pointer else { return Ok(None) };
-        let holding = self.just_written(&pointer.value.0).await?;
-        let Some(link) = holding.link.as_ref().map(|link| &link.value) else { return Ok(None) };
+        let records = self.read_just_written(&pointer.value.0).await?;
+        let Some(link) = records.link.as_ref().map(|link| &link.value) else { return Ok(None) };
         let fits = link.revision == 1
-            && link.status(holding.clicks_spent(), self.now()).is_live()
+            && link.status(records.clicks_spent(), self.now()).is_live()
             && has_same_password(link.password.as_ref(), request).await?;
-        Ok(fits.then_some(holding))
+        Ok(fits.then_some(records))
     }
 }

@@ -5,7 +5,7 @@ use shortstop_shared::store::Write;
 
 /// What stands under a code, as a change sees and leaves it.
 #[derive(Clone)]
-pub(super) struct State {
+pub(super) struct LinkState {
     pub claim: Claim,
     pub link: Option<Link>,
     pub spent: u64,
@@ -13,7 +13,7 @@ pub(super) struct State {
     pub also: Vec<Write>,
 }
 
-impl State {
+impl LinkState {
     pub fn with_takedown(mut self, takedown: Option<Takedown>) -> Self {
         if let Some(link) = &mut self.link {
             link.takedown.clone_from(&takedown);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
 use shortstop_shared::link::{AccountId, Link, LinkKey, Takedown};
 
-use super::state::State;
+use super::state::LinkState;
 use super::{ActorRecord, LinkName};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
@@ -39,7 +39,7 @@ impl Service {
 
     pub async fn lift_takedown(&self, caller: &Caller, name: LinkName<'_>) -> Result<()> {
         caller.require(Permission::Administer)?;
-        let lift = |state: State| async { Ok(state.with_takedown(None)) };
+        let lift = |state: LinkState| async { Ok(state.with_takedown(None)) };
         self.revise(&self.link_key(name).await?, caller.into(), lift).await.map(drop)
     }
 
@@ -63,7 +63,7 @@ impl Service {
         reason: &str,
         deserves: impl Fn(Option<&Link>) -> bool,
     ) -> Result<bool> {
-        let take_down = |state: State| async {
+        let take_down = |state: LinkState| async {
             if state.claim.takedown.is_some() || !deserves(state.link.as_ref()) {
                 return Ok(state);
             }

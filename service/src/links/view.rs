@@ -1,7 +1,7 @@
 //! Reading what a view of a link needs beside the link.
 
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{Holding, Link};
+use shortstop_shared::link::{CodeRecords, Link};
 
 use super::LinkView;
 use super::access::removed;
@@ -9,9 +9,9 @@ use crate::Service;
 use crate::clicks::Total;
 
 impl Service {
-    pub(super) async fn view_of(&self, holding: Holding) -> Result<LinkView> {
-        let spent = holding.clicks_spent();
-        let link = holding.link.ok_or_else(removed)?.value;
+    pub(super) async fn view_of(&self, records: CodeRecords) -> Result<LinkView> {
+        let spent = records.clicks_spent();
+        let link = records.link.ok_or_else(removed)?.value;
         self.views(vec![(link, spent)]).await?.pop().ok_or_else(removed)
     }
 

@@ -9,7 +9,7 @@ use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 pub use key::{AccountId, DomainId, LinkKey};
-pub use records::{Claim, Holding, Spent};
+pub use records::{Claim, CodeRecords, SpentClicks};
 use serde::{Deserialize, Serialize};
 pub use status::Status;
 

@@ -21,38 +21,38 @@ impl Kind for Claim {
 
 /// The clicks that a limited link has given out.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Spent {
+pub struct SpentClicks {
     pub clicks: u64,
 }
 
-impl Kind for Spent {
+impl Kind for SpentClicks {
     const KIND: &'static str = "spent";
 }
 
 /// All that is stored under one code.
 #[derive(Debug, Default)]
-pub struct Holding {
+pub struct CodeRecords {
     pub claim: Option<Stored<Claim>>,
     pub link: Option<Stored<Link>>,
-    pub spent: Option<Stored<Spent>>,
+    pub spent: Option<Stored<SpentClicks>>,
 }
 
-impl Holding {
+impl CodeRecords {
     /// One consistent read.
     pub async fn read(store: &dyn Partitions, key: &LinkKey) -> Result<Self, StoreError> {
-        let mut holding = Self::default();
+        let mut records = Self::default();
         for record in store.range(Range::all(key.partition())).await? {
             match record.kind.as_str() {
-                Claim::KIND => holding.claim = Stored::read(Some(record))?,
-                Link::KIND => holding.link = Stored::read(Some(record))?,
-                Spent::KIND => holding.spent = Stored::read(Some(record))?,
+                Claim::KIND => records.claim = Stored::read(Some(record))?,
+                Link::KIND => records.link = Stored::read(Some(record))?,
+                SpentClicks::KIND => records.spent = Stored::read(Some(record))?,
                 _ => {}
             }
         }
-        Ok(holding)
+        Ok(records)
     }
 
     pub fn clicks_spent(&self) -> u64 {
-        self.spent.as_ref().map_or(0, |spent| spent.value.clicks)
+        self.spent.as_ref().map_or_default(|spent| spent.value.clicks)
     }
 }

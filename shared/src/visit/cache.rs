@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use jiff::{SignedDuration, Timestamp};
 use quick_cache::Weighter;
 
-use super::packed::Packed;
-use super::{Entry, Lookup, Sighting};
+use super::packed::PackedLink;
+use super::{Entry, Lookup, Snapshot};
 use crate::clock::is_within;
 use crate::directory::FRESH_FOR;
 use crate::link::{LinkKey, Status};
@@ -20,14 +20,14 @@ const ENTRY_OVERHEAD: usize = 200;
 const TYPICAL_ENTRY: u64 = 300;
 
 #[derive(Clone)]
-struct Copy {
-    link: Packed,
+struct CachedLink {
+    link: PackedLink,
     read_at: Timestamp,
 }
 
-impl Copy {
-    fn sighting(self, key: &LinkKey, stale: bool) -> Sighting {
-        Sighting {
+impl CachedLink {
+    fn snapshot(self, key: &LinkKey, stale: bool) -> Snapshot {
+        Snapshot {
             entry: Entry::Link { link: self.link.unpack(key), spent: 0 },
             read_at: self.read_at,
             stale,
@@ -38,15 +38,15 @@ impl Copy {
 #[derive(Clone)]
 struct Bytes;
 
-impl Weighter<LinkKey, Copy> for Bytes {
-    fn weight(&self, key: &LinkKey, Copy { link, .. }: &Copy) -> u64 {
+impl Weighter<LinkKey, CachedLink> for Bytes {
+    fn weight(&self, key: &LinkKey, CachedLink { link, .. }: &CachedLink) -> u64 {
         (ENTRY_OVERHEAD + key.1.as_str().len() + link.bytes()) as u64
     }
 }
 
 pub struct Cached<L> {
     inner: L,
-    copies: quick_cache::sync::Cache<LinkKey, Copy, Bytes>,
+    copies: quick_cache::sync::Cache<LinkKey, CachedLink, Bytes>,
     /// Counts calls of `forget`, so that a read that raced with an edit is not kept.
     edits: AtomicU64,
 }
@@ -68,12 +68,12 @@ impl<L> Cached<L> {
         self.copies.weight()
     }
 
-    fn keep(&self, key: &LinkKey, sighting: Option<&Sighting>, edits_before: u64) {
+    fn keep(&self, key: &LinkKey, snapshot: Option<&Snapshot>, edits_before: u64) {
         // A limited link changes with every click.
-        if let Some(Sighting { entry: Entry::Link { link, .. }, read_at, .. }) = sighting
+        if let Some(Snapshot { entry: Entry::Link { link, .. }, read_at, .. }) = snapshot
             && link.max_clicks.is_none()
         {
-            self.copies.insert(key.clone(), Copy { link: Packed::of(link), read_at: *read_at });
+            self.copies.insert(key.clone(), CachedLink { link: PackedLink::of(link), read_at: *read_at });
             if self.edits.load(Ordering::SeqCst) == edits_before {
                 return;
             }
@@ -83,23 +83,23 @@ impl<L> Cached<L> {
 }
 
 impl<L: Lookup> Lookup for Cached<L> {
-    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Sighting>, StoreError> {
+    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Snapshot>, StoreError> {
         let copy = match self.copies.get(key) {
             Some(copy) if is_within(FRESH_FOR, copy.read_at, now) => {
-                return Ok(Some(copy.sighting(key, false)));
+                return Ok(Some(copy.snapshot(key, false)));
             }
             older => older,
         };
         let edits_before = self.edits.load(Ordering::SeqCst);
         match self.inner.look_up(key, now).await {
-            Ok(sighting) => {
-                self.keep(key, sighting.as_ref(), edits_before);
-                Ok(sighting)
+            Ok(snapshot) => {
+                self.keep(key, snapshot.as_ref(), edits_before);
+                Ok(snapshot)
             }
             Err(error @ StoreError::Unreadable(_)) => Err(error),
             Err(error) => copy
                 .filter(|copy| is_within(USABLE_IN_OUTAGE, copy.read_at, now))
-                .map(|copy| copy.sighting(key, true))
+                .map(|copy| copy.snapshot(key, true))
                 .filter(|old| matches!(&old.entry, Entry::Link { link, .. } if link.status(0, now) == Status::Active))
                 .map(Some)
                 .ok_or(error),

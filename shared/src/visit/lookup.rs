@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::link::{Holding, Link, LinkKey};
+use crate::link::{CodeRecords, Link, LinkKey};
 use crate::store::{Partitions, StoreError};
 
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ pub enum Entry {
 }
 
 #[derive(Clone, Debug)]
-pub struct Sighting {
+pub struct Snapshot {
     pub entry: Entry,
     pub read_at: Timestamp,
     /// The store could not be asked, and this is an old copy.
@@ -33,20 +33,20 @@ pub trait Lookup: Send + Sync {
         &self,
         key: &LinkKey,
         now: Timestamp,
-    ) -> impl Future<Output = Result<Option<Sighting>, StoreError>> + Send;
+    ) -> impl Future<Output = Result<Option<Snapshot>, StoreError>> + Send;
 }
 
 pub struct StoreLookup(pub Arc<dyn Partitions>);
 
 impl Lookup for StoreLookup {
-    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Sighting>, StoreError> {
-        let holding = Holding::read(&*self.0, key).await?;
-        let spent = holding.clicks_spent();
-        let entry = match (holding.link, holding.claim) {
+    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Snapshot>, StoreError> {
+        let records = CodeRecords::read(&*self.0, key).await?;
+        let spent = records.clicks_spent();
+        let entry = match (records.link, records.claim) {
             (Some(link), _) => Entry::Link { link: Arc::new(link.value), spent },
             (None, Some(claim)) => Entry::Removed { taken_down: claim.value.takedown.is_some() },
             (None, None) => return Ok(None),
         };
-        Ok(Some(Sighting { entry, read_at: now, stale: false }))
+        Ok(Some(Snapshot { entry, read_at: now, stale: false }))
     }
 }

@@ -13,7 +13,7 @@ use breaker::Breaker;
 pub use cache::Cached;
 use jiff::Timestamp;
 pub use lifetime::Lifetime;
-pub use lookup::{Entry, Lookup, Sighting, StoreLookup};
+pub use lookup::{Entry, Lookup, Snapshot, StoreLookup};
 pub use resolve::resolve;
 
 use crate::clock::Clock;
@@ -23,7 +23,7 @@ use crate::store::{Partitions, Range, StoreError};
 
 /// What a visitor gets for a code.
 #[derive(Debug)]
-pub enum Finding {
+pub enum VisitOutcome {
     /// The link is active. `lifetime` says how long a shared cache may keep its redirect.
     Active {
         link: Arc<Link>,
@@ -35,7 +35,7 @@ pub enum Finding {
     Gone(Status),
 }
 
-impl Finding {
+impl VisitOutcome {
     pub fn of(link: Arc<Link>, spent: u64, now: Timestamp) -> Self {
         match link.status(spent, now) {
             Status::Active => Self::Active { link, lifetime: None },
@@ -77,23 +77,23 @@ impl Visits {
         key: &LinkKey,
         routed_at: Timestamp,
         now: Timestamp,
-    ) -> Result<Finding, StoreError> {
+    ) -> Result<VisitOutcome, StoreError> {
         let found = resolve(key, |key| async move { self.links.look_up(&key, now).await }).await?;
-        let read_at = found.as_ref().map_or(now, |sighting| sighting.read_at);
+        let read_at = found.as_ref().map_or(now, |snapshot| snapshot.read_at);
         if read_at.duration_since(routed_at) > FRESH_FOR {
             return Err(StoreError::Unavailable("the host may have been given to another domain".into()));
         }
-        let Some(sighting) = found else { return Ok(Finding::NeverIssued) };
+        let Some(snapshot) = found else { return Ok(VisitOutcome::NeverIssued) };
         // The read may have taken a while, and expiry is exact.
-        let now = if sighting.read_at == now || sighting.stale { self.clock.now() } else { now };
-        Ok(match sighting.entry {
-            Entry::Removed { taken_down: true } => Finding::Gone(Status::TakenDown),
-            Entry::Removed { taken_down: false } => Finding::Gone(Status::Expired),
-            Entry::Link { link, spent } => match Finding::of(link, spent, now) {
-                Finding::Active { link, .. } => {
-                    let read_at = sighting.read_at.min(routed_at);
-                    let lifetime = Lifetime::of(&link, read_at, sighting.stale, now);
-                    Finding::Active { link, lifetime }
+        let now = if snapshot.read_at == now || snapshot.stale { self.clock.now() } else { now };
+        Ok(match snapshot.entry {
+            Entry::Removed { taken_down: true } => VisitOutcome::Gone(Status::TakenDown),
+            Entry::Removed { taken_down: false } => VisitOutcome::Gone(Status::Expired),
+            Entry::Link { link, spent } => match VisitOutcome::of(link, spent, now) {
+                VisitOutcome::Active { link, .. } => {
+                    let read_at = snapshot.read_at.min(routed_at);
+                    let lifetime = Lifetime::of(&link, read_at, snapshot.stale, now);
+                    VisitOutcome::Active { link, lifetime }
                 }
                 inactive => inactive,
             },

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::link::{AccountId, Link, LinkKey};
 
 #[derive(Clone)]
-pub enum Packed {
+pub enum PackedLink {
     /// Without its title, tags, creation time and revision, which no visit reads.
     Plain {
         owner: AccountId,
@@ -21,7 +21,7 @@ fn plain_link(key: &LinkKey, owner: AccountId, url: String, expires_at: Option<T
     Link { expires_at, ..Link::plain(key.clone(), owner, url, Timestamp::UNIX_EPOCH) }
 }
 
-impl Packed {
+impl PackedLink {
     /// Compares whole links, so that no condition can be overlooked.
     pub fn of(link: &Arc<Link>) -> Self {
         let Link { key, owner, url, expires_at, title, tags, created_at, revision, .. } = Link::clone(link);

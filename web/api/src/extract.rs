@@ -14,7 +14,7 @@ use crate::route::Answer;
 pub const MAX_BATCH_BYTES: usize = 2 * 1024 * 1024;
 
 pub fn parse_object<T: DeserializeOwned>(json: &[u8]) -> Result<T, Error> {
-    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    let json = json.trim_prefix("\u{feff}".as_bytes());
     // Serde would take an array for a struct's fields in order.
     if !json.trim_ascii_start().starts_with(b"{") {
         return Err(Error::new(

@@ -36,7 +36,7 @@ static ASSETS: LazyLock<Vec<Asset>> = LazyLock::new(|| {
 });
 
 pub fn url(name: &str) -> String {
-    let digest = ASSETS.iter().find(|asset| asset.name == name).map_or("", |asset| &asset.digest);
+    let digest = ASSETS.iter().find(|asset| asset.name == name).map_or_default(|asset| asset.digest.as_str());
     format!("/app/assets/{digest}.{name}")
 }
 

@@ -77,7 +77,7 @@ impl Form {
 
     /// Fills a field in, and remembers its value.
     pub fn fill(&mut self, name: &str, value: Option<impl ToString>) {
-        let value = value.map(|value| value.to_string()).unwrap_or_default();
+        let value = value.map_or_default(|value| value.to_string());
         self.remember(name, value.trim());
         self.add(name, value);
     }

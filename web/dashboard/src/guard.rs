@@ -38,7 +38,7 @@ pub async fn protect(State(service): State<Arc<Service>>, request: Request, next
     response
 }
 
-/// Browsers send `Sec-Fetch-Site` over HTTPS, and `Origin` with every POST. With neither, it is no browser.
+/// Browsers send `Sec-Fetch-ClickSite` over HTTPS, and `Origin` with every POST. With neither, it is no browser.
 async fn is_from_here(service: &Service, request: &Parts) -> bool {
     match (header_text(request, &FETCH_SITE), header_text(request, &ORIGIN)) {
         ("same-origin" | "none", _) | ("", "") => true,

@@ -40,7 +40,7 @@ struct PasswordPage<'a> {
 }
 
 fn visitor(request: &Parts) -> String {
-    request.extensions.get::<Viewer>().map(Viewer::network).unwrap_or_default()
+    request.extensions.get::<Viewer>().map_or_default(Viewer::network)
 }
 
 /// Where to go once signed in: only ever a page of the dashboard.

@@ -13,7 +13,7 @@ use shortstop_redirect::page::Page;
 use shortstop_redirect::{Redirector, SharedCaching, Viewer, onward};
 use shortstop_service::Service;
 use shortstop_shared::link::Link;
-use shortstop_shared::visit::Finding;
+use shortstop_shared::visit::VisitOutcome;
 use shortstop_web::{MAX_BODY_BYTES, Problem, log_and_forbid_caching, read_body};
 
 type Html = Box<shortstop_redirect::Response>;
@@ -62,16 +62,16 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
         .pass_gate(link.clone(), &field("password").into(), &viewer.network())
         .await
         .map_err(Problem::from);
-    let finding = passage
+    let outcome = passage
         .map_err(|problem| refusal(Page::Gate { link: &link, problem: Some(&problem.detail) }, &problem))?;
-    Ok(Box::new(match finding {
-        Finding::Active { link, .. } => {
+    Ok(Box::new(match outcome {
+        VisitOutcome::Active { link, .. } => {
             let mut response = onward(StatusCode::SEE_OTHER, &link, &request, &viewer);
             response.extensions_mut().insert(Clicked(link));
             response
         }
-        Finding::Gone(status) => Page::Gone(status).response(),
-        Finding::NeverIssued | Finding::Dormant => Page::NotFound.response(),
+        VisitOutcome::Gone(status) => Page::Gone(status).response(),
+        VisitOutcome::NeverIssued | VisitOutcome::Dormant => Page::NotFound.response(),
     }))
 }
 

@@ -19,7 +19,7 @@ const CLOUDFRONT_ADDRESS: HeaderName = HeaderName::from_static("cloudfront-viewe
 const CLOUDFRONT_COUNTRY: HeaderName = HeaderName::from_static("cloudfront-viewer-country");
 
 #[derive(Clone)]
-pub enum Front {
+pub enum FrontProxy {
     /// Only the headers named here are believed. A proxy must set them on every request.
     Plain { address_header: Option<HeaderName>, country_header: Option<HeaderName> },
     /// Requests without the secret went around CloudFront, and are refused. It may be several with commas
@@ -61,7 +61,7 @@ pub fn header_text<'a>(request: &'a Parts, name: &HeaderName) -> &'a str {
     request.headers.get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok()).unwrap_or_default()
 }
 
-impl Front {
+impl FrontProxy {
     /// Gives the request the viewer's own host and path, or refuses it.
     pub fn admit(&self, request: &mut Parts, peer: Option<IpAddr>) -> Result<Viewer, Box<Response>> {
         let mut viewer = Viewer { address: peer, country: None };
@@ -80,7 +80,7 @@ impl Front {
             Self::CloudFront { origin_secret } => {
                 let given = request.headers.remove(ORIGIN_SECRET_HEADER);
                 if !given.is_some_and(|given| shares_a_secret(&given, origin_secret)) {
-                    return Err(Box::new(Page::NotThroughFront.response()));
+                    return Err(Box::new(Page::NotThroughProxy.response()));
                 }
                 let address = header_text(request, &CLOUDFRONT_ADDRESS).rsplit_once(':');
                 viewer.address =
@@ -105,7 +105,7 @@ fn shares_a_secret(given: &HeaderValue, secrets: &str) -> bool {
 }
 
 fn with_query(path: &HeaderValue, query: Option<&str>) -> Option<PathAndQuery> {
-    let query = query.map_or_else(String::new, |query| format!("?{query}"));
+    let query = query.map_or_default(|query| format!("?{query}"));
     PathAndQuery::try_from([path.as_bytes(), query.as_bytes()].concat()).ok()
 }
 

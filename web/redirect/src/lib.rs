@@ -7,7 +7,7 @@ mod response;
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use front::{Front, HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER, Viewer, header_text};
+pub use front::{FrontProxy, HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER, Viewer, header_text};
 use http::header::{
     ACCEPT_LANGUAGE, ALLOW, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, HOST, LOCATION, USER_AGENT,
 };
@@ -22,7 +22,7 @@ use shortstop_shared::directory::{AppFile, Directory, Domain};
 use shortstop_shared::link::{Link, LinkKey};
 use shortstop_shared::routing::Visitor;
 use shortstop_shared::store::StoreError;
-use shortstop_shared::visit::{Finding, Lifetime, Visits};
+use shortstop_shared::visit::{Lifetime, VisitOutcome, Visits};
 
 const ROBOTS: &str = "User-agent: *\nDisallow: /api/\nDisallow: /app/\n";
 
@@ -46,7 +46,7 @@ impl From<Response> for Answer {
 }
 
 /// An active link that a path names.
-pub struct Reached {
+pub struct ActiveLink {
     pub link: Arc<Link>,
     /// The path was `/{code}+`.
     pub is_preview: bool,
@@ -81,7 +81,7 @@ impl Redirector {
             response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD, POST"));
             return response.into();
         }
-        let Reached { link, is_preview, lifetime, directory } = match self.reach(request, now).await {
+        let ActiveLink { link, is_preview, lifetime, directory } = match self.reach(request, now).await {
             Ok(reached) => reached,
             Err(response) => return (*response).into(),
         };
@@ -103,7 +103,7 @@ impl Redirector {
     }
 
     /// The active link that a request names, or else the whole answer.
-    pub async fn reach(&self, request: &Parts, now: Timestamp) -> Result<Reached, Box<Response>> {
+    pub async fn reach(&self, request: &Parts, now: Timestamp) -> Result<ActiveLink, Box<Response>> {
         let (host, path) = (header_text(request, &HOST), request.uri.path());
         let copy = self.visits.directory.for_host(host, now).await.map_err(unavailable)?;
         let domain = copy.directory.answering(host);
@@ -114,14 +114,16 @@ impl Redirector {
         };
         let key = LinkKey(domain.id, code);
         match self.visits.find(&key, copy.routed_at(host, now), now).await.map_err(unavailable)? {
-            Finding::Active { link, lifetime } => {
-                Ok(Reached { link, is_preview: previewed.is_some(), lifetime, directory: copy.directory })
+            VisitOutcome::Active { link, lifetime } => {
+                Ok(ActiveLink { link, is_preview: previewed.is_some(), lifetime, directory: copy.directory })
             }
-            Finding::Gone(status) => Err(Box::new(Page::Gone(status).response())),
-            Finding::NeverIssued | Finding::Dormant => Err(Box::new(match &domain.not_found_redirect {
-                Some(url) => redirect(StatusCode::TEMPORARY_REDIRECT, url),
-                None => Page::NotFound.response(),
-            })),
+            VisitOutcome::Gone(status) => Err(Box::new(Page::Gone(status).response())),
+            VisitOutcome::NeverIssued | VisitOutcome::Dormant => {
+                Err(Box::new(match &domain.not_found_redirect {
+                    Some(url) => redirect(StatusCode::TEMPORARY_REDIRECT, url),
+                    None => Page::NotFound.response(),
+                }))
+            }
         }
     }
 

@@ -36,7 +36,7 @@ pub enum Page<'a> {
     Gone(Status),
     BadPath,
     WrongMethod,
-    NotThroughFront,
+    NotThroughProxy,
     Unavailable,
     /// Asks for the password, or for a press of the button. It never shows the destination.
     Gate {
@@ -83,7 +83,7 @@ impl Page<'_> {
             Self::WrongMethod => {
                 (StatusCode::METHOD_NOT_ALLOWED, "Method not allowed", "Links are opened with GET.")
             }
-            Self::NotThroughFront => {
+            Self::NotThroughProxy => {
                 (StatusCode::FORBIDDEN, "Wrong address", "Use this service through its public address.")
             }
             Self::Unavailable => (

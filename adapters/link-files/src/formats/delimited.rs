@@ -101,7 +101,7 @@ impl Dialect {
 
 /// Undoes quotes, which the parser leaves if a space comes before them, and a guard against formulas.
 fn cell(field: &str) -> String {
-    let padded = field.strip_prefix(' ').and_then(|rest| rest.trim().strip_prefix('"')?.strip_suffix('"'));
+    let padded = field.strip_prefix(' ').and_then(|rest| rest.trim().strip_circumfix('"', '"'));
     let text = padded.unwrap_or(field);
     let unguarded = unguard(text.trim_start_matches(' '));
     if unguarded == text.trim_start_matches(' ') { text } else { unguarded }.to_owned()

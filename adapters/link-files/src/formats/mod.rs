@@ -50,7 +50,7 @@ impl Format {
         let is_marked = encoding_rs::Encoding::for_bom(&magic).is_some() || encoding != encoding_rs::UTF_8;
         let mut head = Vec::new();
         Decoded::new(&mut *file, encoding).take(HEAD_BYTES).read_to_end(&mut head)?;
-        let head = String::from_utf8_lossy(&head);
+        let head = String::from_utf8_lossy_owned(head);
         let below_remarks = head.split_inclusive('\n').skip_while(|line| is_remark(line)).collect::<String>();
         file.rewind()?;
         let text = Decoded::new(file, encoding);

@@ -1,9 +1,9 @@
 //! `shortstop import`: one thread reads batches, a few are in flight, and results come out in file order.
 
 mod batch;
+mod dry_run;
 mod earlier;
 mod hosts;
-mod rehearsal;
 mod report;
 mod sending;
 
@@ -18,8 +18,8 @@ use shortstop_shared::error::quoted;
 use tokio::task::JoinHandle;
 
 use self::batch::{Batch, Codes, Defaults};
+use self::dry_run::DryRun;
 use self::hosts::Hosts;
-use self::rehearsal::Rehearsal;
 use self::report::Report;
 use super::api::Api;
 use super::exit::Exit;
@@ -47,12 +47,12 @@ pub struct Import {
     #[command(flatten)]
     defaults: Defaults,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadOptions,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the file")]
-struct Reading {
+struct ReadOptions {
     /// The column with the destinations, by name or number
     #[arg(long, value_name = "COLUMN")]
     url_column: Option<String>,
@@ -79,7 +79,7 @@ struct Reading {
     sheet: Option<String>,
 }
 
-impl Reading {
+impl ReadOptions {
     fn options(self, job: String) -> Result<Options, FileError> {
         let mut options = Options::for_job(job);
         options.ignored_columns = self.ignore_column;
@@ -147,11 +147,11 @@ pub async fn run(import: Import, connection: &Connection, json: bool) -> Result<
     let hosts = Arc::new(hosts);
     let output = if dry_run { output.and_then(earlier::spare_from_dry_run) } else { output };
     let results = output.as_deref().map(OutputFile::create).transpose()?;
-    let mut report = Report::new(reader.outline(), results, Arc::clone(&hosts), dry_run, json)?;
-    let api = api.as_ref().map(Api::patient);
+    let mut report = Report::new(reader.summary(), results, Arc::clone(&hosts), dry_run, json)?;
+    let api = api.as_ref().map(Api::with_long_retries);
     let sink = match api {
         Some(api) if !dry_run => Sink::Server(api),
-        api => Sink::Rehearsal(Arc::new(Rehearsal::new(api, hosts).await?)),
+        api => Sink::DryRun(Arc::new(DryRun::new(api, hosts).await?)),
     };
     until_interrupted(pump(reader, defaults, &sink, &mut report))
         .await
@@ -162,14 +162,14 @@ pub async fn run(import: Import, connection: &Connection, json: bool) -> Result<
 #[derive(Clone)]
 enum Sink {
     Server(Api),
-    Rehearsal(Arc<Rehearsal>),
+    DryRun(Arc<DryRun>),
 }
 
 impl Sink {
     async fn take(self, mut batch: Batch) -> Result<Batch> {
         match self {
             Self::Server(api) => sending::send(&api, &mut batch).await?,
-            Self::Rehearsal(rehearsal) => rehearsal.run(&mut batch).await?,
+            Self::DryRun(dry_run) => dry_run.run(&mut batch).await?,
         }
         Ok(batch)
     }

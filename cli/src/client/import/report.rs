@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
-use shortstop_link_files::{Outline, Results};
+use shortstop_link_files::{FileSummary, Results};
 use shortstop_shared::link::Status;
 
 use super::batch::{Batch, Line, Link, Outcome};
@@ -68,13 +68,13 @@ pub struct Report {
 
 impl Report {
     pub fn new(
-        outline: &Outline,
+        summary: &FileSummary,
         file: Option<OutputFile>,
         hosts: Arc<Hosts>,
         is_dry_run: bool,
         json: bool,
     ) -> Result<Self> {
-        let Outline { layout, rows, used_columns, unused_columns, .. } = outline;
+        let FileSummary { layout, rows, used_columns, unused_columns, .. } = summary;
         say(format_args!(
             "Layout: {layout}. Rows: {}. Columns read: {}.",
             HumanCount(*rows),
@@ -100,7 +100,7 @@ impl Report {
             _ => ProgressBar::hidden(),
         };
         progress.tick();
-        let results = file.map(|file| Results::new(EvenIfClosed(file), outline)).transpose()?;
+        let results = file.map(|file| Results::new(EvenIfClosed(file), summary)).transpose()?;
         let (counts, unregistered) = Default::default();
         Ok(Self { results, stdout, listing, is_dry_run, progress, counts, hosts, unregistered })
     }

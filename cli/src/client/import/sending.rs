@@ -13,7 +13,7 @@ use super::batch::{Batch, Outcome};
 use crate::client::api::Api;
 use crate::client::exit::Failure;
 use crate::client::problem::Problem;
-use crate::client::retry::{Backoff, Patience};
+use crate::client::retry::{Backoff, RetryPolicy};
 
 /// The little of an answer that an import needs. The rest is skipped, which is faster.
 #[derive(Deserialize)]
@@ -46,7 +46,7 @@ fn explain(problem: Problem) -> String {
 }
 
 pub async fn send(api: &Api, batch: &mut Batch) -> Result<()> {
-    let mut backoff = Backoff::new(Patience::LONG);
+    let mut backoff = Backoff::new(RetryPolicy::LONG);
     loop {
         // A row holds its code against later ones until it has an answer, even if it is told to wait.
         let mut codes = HashSet::new();
@@ -66,14 +66,14 @@ pub async fn send(api: &Api, batch: &mut Batch) -> Result<()> {
             links.len()
         );
 
-        let mut hindrance: Option<Problem> = None;
+        let mut transient: Option<Problem> = None;
         for (link, answer) in links.into_iter().zip(results) {
             link.outcome = match (answer.link, answer.error) {
                 (Some(made), _) if answer.status == 201 => Outcome::Created(made.short_url, made.status),
                 (Some(found), _) => Outcome::Existing(found.short_url),
                 (_, Some(problem)) if problem.is_transient() => {
-                    hindrance =
-                        hindrance.into_iter().chain([problem]).max_by_key(|problem| problem.retry_after);
+                    transient =
+                        transient.into_iter().chain([problem]).max_by_key(|problem| problem.retry_after);
                     continue;
                 }
                 // Such as a full disk, which every other row would meet too.
@@ -81,9 +81,9 @@ pub async fn send(api: &Api, batch: &mut Batch) -> Result<()> {
                 (_, Some(problem)) => Outcome::Failed(explain(problem)),
                 (None, None) => bail!("the server answered a row with neither a link nor an error"),
             };
-            backoff = Backoff::new(Patience::LONG);
+            backoff = Backoff::new(RetryPolicy::LONG);
         }
-        if let Some(problem) = hindrance {
+        if let Some(problem) = transient {
             backoff.wait(problem).await.map_err(Failure::from)?;
         }
     }

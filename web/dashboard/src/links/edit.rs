@@ -30,7 +30,7 @@ pub async fn show(at: LinkAddress, session: Session) -> Answer {
 pub async fn save(at: LinkAddress, Posted(session, form): Posted) -> Answer {
     let Session { service, caller, .. } = &session;
     let link = service.show_link(caller, at.name()).await?;
-    let form = options::with_wholes(form);
+    let form = options::with_groups(form);
     if let Some(fresh) = form.outdated_by(options::filled(&session, &link)) {
         return render(&session, &fresh, &at, &link);
     }

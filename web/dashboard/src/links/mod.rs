@@ -38,7 +38,7 @@ impl LinkAddress {
     }
 
     pub fn page_with(&self, part: &str, name: &str, value: &str) -> String {
-        let code = Code::imported(&self.code).map(|code| code.encoded().to_string()).unwrap_or_default();
+        let code = Code::imported(&self.code).map_or_default(|code| code.encoded().to_string());
         let domain = self.domain.as_deref().unwrap_or_default();
         address(&format!("/app/links/{code}{part}"), [("domain", domain), (name, value)])
     }

@@ -61,14 +61,14 @@ pub fn filled(session: &Session, link: &LinkView) -> Form {
     form.add("expires", if link.expires_at.is_some() { "date" } else { "never" });
     form.add("expires_at", expiry::local(session, link.expires_at).unwrap_or_default());
     rules::fill(&mut form, &link.rules);
-    for (name, value) in wholes(&form) {
+    for (name, value) in groups(&form) {
         form.remember(name, &value);
     }
     form
 }
 
 /// Groups of fields that change as one, each as a text.
-fn wholes(form: &Form) -> [(&'static str, String); 4] {
+fn groups(form: &Form) -> [(&'static str, String); 4] {
     [
         ("expiry", expiry::typed(form)),
         ("rules", rules::as_text(form)),
@@ -78,8 +78,8 @@ fn wholes(form: &Form) -> [(&'static str, String); 4] {
 }
 
 /// The posted edit form, with a field for each of those groups.
-pub fn with_wholes(mut form: Form) -> Form {
-    for (name, value) in wholes(&form) {
+pub fn with_groups(mut form: Form) -> Form {
+    for (name, value) in groups(&form) {
         form.add(name, value);
     }
     form

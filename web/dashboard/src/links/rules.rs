@@ -16,7 +16,7 @@ pub const DEVICES: [(Device, &str); 5] = [
 ];
 
 fn device_label(device: &Device) -> &'static str {
-    DEVICES.iter().find(|(other, _)| other == device).map_or("", |(_, label)| label)
+    DEVICES.iter().find(|(other, _)| other == device).map_or_default(|(_, label)| *label)
 }
 
 #[derive(Default, PartialEq, Serialize)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use axum::Json;
 use serde::Serialize;
-use shortstop_link_files::{Outline, Results, Row};
+use shortstop_link_files::{FileSummary, Results, Row};
 use shortstop_service::links::{Creation, ImportRow};
 use shortstop_shared::error::{ErrorCode, Fault};
 use shortstop_shared::{Error, Result};
@@ -83,21 +83,21 @@ async fn import(session: &Session, rows: &[Row]) -> Result<Vec<Result<Creation>>
     session.service.import(&session.caller, links, None).await
 }
 
-fn result_part(outline: &Outline, outcomes: &[Outcome<'_>], is_first: bool) -> io::Result<String> {
-    let mut results = Results::new(Vec::new(), outline)?;
+fn result_part(summary: &FileSummary, outcomes: &[Outcome<'_>], is_first: bool) -> io::Result<String> {
+    let mut results = Results::new(Vec::new(), summary)?;
     for Outcome { row, short_url, error } in outcomes {
         results.write(&row.cells, short_url, error)?;
     }
     // A step that got nowhere is sent again, and brings the header then.
     let has_header = is_first && !outcomes.is_empty();
-    let skipped = if has_header { 0 } else { Results::new(Vec::new(), outline)?.finish()?.len() };
+    let skipped = if has_header { 0 } else { Results::new(Vec::new(), summary)?.finish()?.len() };
     String::from_utf8(results.finish()?.split_off(skipped)).map_err(io::Error::other)
 }
 
 pub async fn step(upload: Upload) -> Answer<Json<Step>> {
     let from = upload.session.query.number("from")?.unwrap_or(0);
     let reading = upload.read(move |reader| {
-        let (outline, mut rows, mut bytes) = (reader.outline().clone(), Vec::new(), 0);
+        let (summary, mut rows, mut bytes) = (reader.summary().clone(), Vec::new(), 0);
         for row in reader.skip(from).take(STEP_ROWS) {
             let row = row?;
             bytes += row.cells.iter().map(|cell| cell.len() + 1).sum::<usize>();
@@ -106,12 +106,12 @@ pub async fn step(upload: Upload) -> Answer<Json<Step>> {
                 break;
             }
         }
-        Ok((outline, rows))
+        Ok((summary, rows))
     });
-    let (outline, rows) = reading.await?.map_err(unreadable)?;
+    let (summary, rows) = reading.await?.map_err(unreadable)?;
 
     let (began, mut outcomes) = (Instant::now(), Vec::new());
-    let mut step = Step { done: from, rows: outline.rows, ..Step::default() };
+    let mut step = Step { done: from, rows: summary.rows, ..Step::default() };
     'step: for batch in rows.chunks(BATCH_ROWS) {
         let mut results = import(&upload.session, batch).await?.into_iter();
         for row in batch {
@@ -127,7 +127,7 @@ pub async fn step(upload: Upload) -> Answer<Json<Step>> {
             break;
         }
     }
-    step.text = result_part(&outline, &outcomes, from == 0).map_err(Error::internal)?;
+    step.text = result_part(&summary, &outcomes, from == 0).map_err(Error::internal)?;
     Ok(Json(step))
 }
 

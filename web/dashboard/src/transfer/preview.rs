@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use shortstop_link_files::{FileError, Outline, Question, Reader, Setting};
+use shortstop_link_files::{FileError, FileSummary, Question, Reader, Setting};
 use shortstop_service::domains;
 use shortstop_service::expiry::Duration;
 use shortstop_service::links::{ImportRow, LinkRequest};
@@ -18,8 +18,8 @@ use crate::links::expiry;
 
 const SHOWN: usize = 8;
 
-struct Survey {
-    outline: Outline,
+struct DuplicateScan {
+    summary: FileSummary,
     links: u64,
     without_expiry: u64,
     paused: u64,
@@ -37,7 +37,7 @@ struct Preview<'a> {
     answers: &'a Form,
     ignored: Vec<String>,
     expiries: Vec<(&'static str, String)>,
-    outcome: Result<Survey, Question>,
+    outcome: Result<DuplicateScan, Question>,
 }
 
 impl Preview<'_> {
@@ -62,10 +62,10 @@ fn expiry_of(link: &LinkRequest) -> String {
     }
 }
 
-fn survey(reader: Reader<'_>, directory: &Directory) -> Result<Survey, FileError> {
-    let outline = reader.outline().clone();
-    let mut survey = Survey {
-        outline,
+fn duplicates(reader: Reader<'_>, directory: &Directory) -> Result<DuplicateScan, FileError> {
+    let summary = reader.summary().clone();
+    let mut duplicates = DuplicateScan {
+        summary,
         links: 0,
         without_expiry: 0,
         paused: 0,
@@ -79,35 +79,35 @@ fn survey(reader: Reader<'_>, directory: &Directory) -> Result<Survey, FileError
         for link in row.links {
             match link {
                 Ok(link) => {
-                    survey.links += 1;
-                    survey.without_expiry += u64::from(lacks_expiry(&link.link));
-                    survey.paused += u64::from(link.past.status == Some(Status::Paused));
+                    duplicates.links += 1;
+                    duplicates.without_expiry += u64::from(lacks_expiry(&link.link));
+                    duplicates.paused += u64::from(link.imported.status == Some(Status::Paused));
                     if let Some(host) = &link.link.domain
-                        && survey.strange_hosts.len() < SHOWN
+                        && duplicates.strange_hosts.len() < SHOWN
                         && domains::named(directory, host).is_none()
                     {
-                        survey.strange_hosts.insert(host.clone());
+                        duplicates.strange_hosts.insert(host.clone());
                     }
-                    survey.sample.extend((survey.sample.len() < SHOWN).then_some((row.line, link)));
+                    duplicates.sample.extend((duplicates.sample.len() < SHOWN).then_some((row.line, link)));
                 }
                 Err(why) => {
-                    survey.faults += 1;
-                    survey
+                    duplicates.faults += 1;
+                    duplicates
                         .first_faults
-                        .extend((survey.first_faults.len() < SHOWN).then_some((row.line, why)));
+                        .extend((duplicates.first_faults.len() < SHOWN).then_some((row.line, why)));
                 }
             }
         }
     }
-    Ok(survey)
+    Ok(duplicates)
 }
 
 pub async fn show(upload: Upload) -> Answer {
     let service = &upload.session.service;
     // As the import does, since the user may have just added a host.
     let directory = service.visits.directory.reload(service.now()).await.map_err(Error::from)?.directory;
-    let outcome = match upload.read(move |reader| survey(reader, &directory)).await? {
-        Ok(survey) => Ok(survey),
+    let outcome = match upload.read(move |reader| duplicates(reader, &directory)).await? {
+        Ok(duplicates) => Ok(duplicates),
         Err(FileError::Ambiguous(question)) => Err(question),
         Err(error) => return Err(unreadable(error).into()),
     };

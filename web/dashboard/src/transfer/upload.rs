@@ -85,7 +85,7 @@ impl Upload {
         }
         let file = Cursor::new(self.file.clone());
         let reading = tokio::task::spawn_blocking(move || match Reader::open(file, &options) {
-            Ok(reader) if reader.outline().rows > MAX_ROWS => {
+            Ok(reader) if reader.summary().rows > MAX_ROWS => {
                 Err(Error::new(ErrorCode::TooLarge, too_large()))
             }
             opened => Ok(opened.and_then(work)),

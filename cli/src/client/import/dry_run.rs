@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
-use shortstop_service::links::{ImportRow, LinkView, Terms, already_issued};
+use shortstop_service::links::{ImportRow, LinkBehaviour, LinkView, already_issued};
 use shortstop_shared::code::Code;
 use shortstop_shared::error::ErrorCode;
 
@@ -20,7 +20,7 @@ use crate::client::remarks::say;
 
 const LOOKUPS_AT_ONCE: usize = 8;
 
-pub struct Rehearsal {
+pub struct DryRun {
     /// With the caller's account id.
     server: Option<(Api, String)>,
     hosts: Arc<Hosts>,
@@ -35,7 +35,7 @@ enum Found {
     Taken,
 }
 
-impl Rehearsal {
+impl DryRun {
     pub async fn new(api: Option<Api>, hosts: Arc<Hosts>) -> Result<Self> {
         let mut server = None;
         if let Some(api) = api {
@@ -55,7 +55,7 @@ impl Rehearsal {
             let found = try_join_all(links.iter().map(|link| self.look_up(link)).collect::<Vec<_>>()).await?;
             for (link, found) in links.iter_mut().zip(found) {
                 link.outcome = self
-                    .foresee(link, found)
+                    .predict(link, found)
                     .await
                     .unwrap_or_else(|error| Outcome::Failed(error.to_string()));
             }
@@ -86,23 +86,25 @@ impl Rehearsal {
     }
 
     /// An error is the row's own.
-    async fn foresee(&self, link: &Link, found: Found) -> Result<Outcome> {
+    async fn predict(&self, link: &Link, found: Found) -> Result<Outcome> {
         let Some(row) = &link.row else { return Ok(Outcome::Pending) };
         let now = Timestamp::now();
-        let terms = Terms::of(&row.link, &row.past, now).await?;
-        let created = Outcome::Created(String::new(), terms.status);
+        let wanted = LinkBehaviour::of(&row.link, &row.imported, now).await?;
+        let created = Outcome::Created(String::new(), wanted.status);
         let Some(code) = &link.code else { return Ok(created) };
         match found {
             Found::Taken => Err(already_issued(code).into()),
             Found::Own(earlier) => {
-                terms.require_of(&earlier.as_ref().into(), &earlier.short_url)?;
+                wanted.require_met_by(&earlier.as_ref().into(), &earlier.short_url)?;
                 Ok(Outcome::Existing(earlier.short_url))
             }
             Found::Nothing => {
                 let Some(earlier) = self.claim(link, code) else { return Ok(created) };
                 let earlier: ImportRow = serde_json::from_str(&earlier)?;
-                terms
-                    .require_of(&Terms::of(&earlier.link, &earlier.past, now).await?, &format!("/{code}"))?;
+                wanted.require_met_by(
+                    &LinkBehaviour::of(&earlier.link, &earlier.imported, now).await?,
+                    &format!("/{code}"),
+                )?;
                 Ok(Outcome::Existing(String::new()))
             }
         }

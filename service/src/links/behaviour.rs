@@ -8,12 +8,12 @@ use shortstop_shared::link::{AccountId, DomainId, Link, LinkKey, Status};
 
 use super::changes::Changes;
 use super::draft::Draft;
-use super::{LinkRequest, LinkView, Past};
+use super::{ImportedState, LinkRequest, LinkView};
 use crate::expiry::Expiry;
 use crate::links::is_set;
 
 /// What a link does for its visitors. Its labels play no part.
-pub struct Terms {
+pub struct LinkBehaviour {
     pub status: Status,
     url: String,
     expiry: Expiry,
@@ -23,7 +23,7 @@ pub struct Terms {
     conditions: Vec<(&'static str, String)>,
 }
 
-impl From<&LinkView> for Terms {
+impl From<&LinkView> for LinkBehaviour {
     fn from(link: &LinkView) -> Self {
         let conditions = link.options().filter(|(option, json)| !option.is_label && is_set(json));
         Self {
@@ -37,22 +37,22 @@ impl From<&LinkView> for Terms {
     }
 }
 
-impl Terms {
+impl LinkBehaviour {
     /// What an import row asks for, or why it would be refused. Needs no store.
-    pub async fn of(request: &LinkRequest, past: &Past, now: Timestamp) -> Result<Self> {
-        // Hashing is slow, and the terms say only whether there is a password.
+    pub async fn of(request: &LinkRequest, imported: &ImportedState, now: Timestamp) -> Result<Self> {
+        // Hashing is slow, and a behaviour says only whether there is a password.
         let changes = Changes::parse(LinkRequest { password: None, ..request.clone() }.into()).await?;
         let key = LinkKey(DomainId::DEFAULT, Code::alias("_")?);
         let mut draft = Draft::of(Link::plain(key, AccountId("".into()), String::new(), now));
         changes.apply(&mut draft.link, now)?;
-        draft.bring(past, now)?;
+        draft.apply_imported(imported, now)?;
         let mut view = LinkView::of(draft.link, 0, draft.spent, &Directory::default(), now);
         view.protected = request.password.is_some();
         Ok(Self { expiry: changes.expiry, ..Self::from(&view) })
     }
 
-    /// Whether a link made on these terms comes to this end by itself.
-    pub(super) fn foresee(&self, end: Status) -> bool {
+    /// Whether a link that behaves so comes to this end by itself.
+    pub(super) fn can_end_as(&self, end: Status) -> bool {
         match end {
             Status::UsedUp => self.is_limited,
             Status::Expired => matches!(self.expiry, Expiry::In(_)),
@@ -60,8 +60,8 @@ impl Terms {
         }
     }
 
-    /// Refuses the link called `name` as the answer to a row with these terms, unless it meets them.
-    pub fn require_of(&self, link: &Self, name: &str) -> Result<()> {
+    /// Refuses the link called `name` as the answer to a row that asks for this, unless it does the same.
+    pub fn require_met_by(&self, link: &Self, name: &str) -> Result<()> {
         let has_expiry = match self.expiry {
             Expiry::Unstated => true,
             Expiry::In(_) => matches!(link.expiry, Expiry::At(_) | Expiry::In(_)),
