@@ -1,0 +1,180 @@
+//! Each released format's store opens whole, and gives the answers that its release gave.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use shortstop_redirect::FrontProxy;
+use shortstop_service::Service;
+use shortstop_service::deployment::migrate;
+use shortstop_service::kinds::all_kinds;
+use shortstop_service::settings::Settings;
+use shortstop_shared::Timestamp;
+use shortstop_shared::store::Store;
+use shortstop_shared::visit::Visits;
+use shortstop_sqlite::SqliteStore;
+use shortstop_tests::client::Client;
+use shortstop_tests::deployment::{Host, all_records};
+use shortstop_tests::frozen::{self, Exchange, Manifest};
+use shortstop_tests::in_process::{CACHE_BYTES, ManualClock};
+use shortstop_tests::server::Server;
+use shortstop_tests::stack::Stack;
+use shortstop_tests::{binaries, emulator, eventually, gateway};
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+
+use crate::shell::Shell;
+
+fn data_folder(database: &Path) -> TempDir {
+    let data = tempfile::tempdir().unwrap();
+    std::fs::copy(database, data.path().join(frozen::DATABASE)).unwrap();
+    data
+}
+
+async fn table(folder: &Path) -> String {
+    let name = format!("frozen-{:x}", rand::random::<u64>());
+    emulator::create_named_table(&name).await;
+    for item in frozen::read_lines::<Value>(&folder.join(frozen::ITEMS)) {
+        emulator::call("PutItem", json!({ "TableName": name, "Item": item })).await;
+    }
+    name
+}
+
+/// A copy of the frozen store, and the flags that name it.
+async fn open(folder: &Path, host: Host) -> (Arc<dyn Store>, [String; 2], TempDir) {
+    let data = data_folder(&folder.join(frozen::DATABASE));
+    if host == Host::Serve {
+        let flags = ["--data".into(), data.path().display().to_string()];
+        return (Arc::new(SqliteStore::open(data.path()).unwrap()), flags, data);
+    }
+    let table = table(folder).await;
+    (Arc::new(emulator::store(emulator::url(), &table)), ["--table".into(), table], data)
+}
+
+fn service_at(time: Timestamp, store: &Arc<dyn Store>) -> Service {
+    let visits = Visits::new(store.clone(), Arc::new(ManualClock::at(time)), CACHE_BYTES, None);
+    Service::new(store.clone(), Arc::new(visits), Settings::default())
+}
+
+/// Serves in this process, since the clock must stand where the release's did. Returns the address.
+async fn serve(service: Service) -> String {
+    let header = |name: &str| Some(name.parse().unwrap());
+    let front = FrontProxy::Plain {
+        address_header: header(gateway::ADDRESS_HEADER),
+        country_header: header(gateway::COUNTRY_HEADER),
+    };
+    let (service, idle_limit) = (Arc::new(service), Duration::from_secs(60));
+    let server = shortstop_server::Server { service, front, locator: None, sqlite: None, idle_limit };
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(server.run(listener, std::future::pending()));
+    url
+}
+
+/// `actual` without the fields that `expected` lacks, which a later release may add.
+fn known_part(actual: &Value, expected: &Value) -> Value {
+    match (actual, expected) {
+        (Value::Object(actual), Value::Object(expected)) => {
+            let known = actual.iter().filter(|(name, _)| expected.contains_key(*name));
+            known.map(|(name, value)| (name, known_part(value, &expected[name]))).collect()
+        }
+        (Value::Array(items), _) => {
+            (0..).zip(items).map(|(at, item)| known_part(item, &expected[at])).collect()
+        }
+        _ => actual.clone(),
+    }
+}
+
+async fn gives_the_frozen_answers(folder: &Path, store: &Arc<dyn Store>) {
+    let Manifest { answered_at, owner_key } = frozen::read_lines(&folder.join(frozen::MANIFEST)).remove(0);
+    let web_risk = frozen::web_risk().await;
+    let reputation = shortstop_web_risk::from_settings(Some("a-key".into()), Some(web_risk.url.clone()));
+    let url = serve(service_at(answered_at, store).with_reputation(reputation.unwrap())).await;
+    eventually("the journal is folded and the links are checked again", async || {
+        let records = all_records(&**store).await;
+        records.iter().all(|record| !["journal-entry", "recheck"].contains(&&*record.kind)).then_some(())
+    })
+    .await;
+
+    for exchange in frozen::read_lines::<Exchange>(&folder.join(frozen::EXCHANGES)) {
+        let reply = exchange.send(&url).await;
+        let json = known_part(&serde_json::from_slice(&reply.body).unwrap_or_default(), &exchange.json);
+        let Exchange { method, path, status, location, .. } = &exchange;
+        let answer = (reply.status, reply.header("location"), &json);
+        assert_eq!(answer, (*status, location.as_str(), &exchange.json), "{folder:?}: {method} {path}");
+    }
+
+    let (shell, read) =
+        (Shell::with_key(&url, &owner_key), |name| std::fs::read_to_string(folder.join(name)));
+    shell.write(frozen::IMPORTED, read(frozen::IMPORTED).unwrap());
+    shell.run(&format!("import {} --output again.csv", frozen::IMPORTED)).await.exits(0).says("Created 0;");
+    assert_eq!(shell.read("again.csv"), read(frozen::IMPORT_RESULTS).unwrap());
+}
+
+async fn a_released_store_gives_the_answers_that_its_release_gave(host: Host) {
+    for folder in frozen::folders() {
+        let (store, _, _data) = open(&folder, host).await;
+        gives_the_frozen_answers(&folder, &store).await;
+    }
+}
+
+async fn a_released_store_gives_the_same_answers_once_it_is_upgraded(host: Host) {
+    for folder in frozen::folders() {
+        let (store, [flag, name], _data) = open(&folder, host).await;
+        let printed = binaries::shortstop(emulator::url(), &["upgrade", &flag, &name]).await;
+        let records = all_records(&*store).await;
+        assert_eq!(printed, format!("Done. Records examined: {}\n", records.len()));
+        for record in &records {
+            let kind = all_kinds().into_iter().find(|kind| kind.name == record.kind).unwrap();
+            assert_eq!((kind.upgrade)(record).unwrap(), None);
+        }
+        gives_the_frozen_answers(&folder, &store).await;
+    }
+}
+
+#[tokio::test]
+async fn the_binaries_follow_a_link_in_a_released_store() {
+    for folder in frozen::folders() {
+        let data = data_folder(&folder.join(frozen::DATABASE));
+        let server = Server::on_folder(data.path(), &[]).await;
+        let stack = Stack::start(emulator::url(), &table(&folder).await, &[]).await;
+        for url in [&server.url, &stack.url] {
+            Client::new(url).get("/printed").await.leads_to("https://example.com/printed");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_copy_that_a_release_began_is_finished() {
+    for folder in frozen::folders() {
+        let (source, ..) = open(&folder, Host::Lambda).await;
+        let data = data_folder(&folder.join(frozen::UNFINISHED_COPY));
+        let target: Arc<dyn Store> = Arc::new(SqliteStore::open(data.path()).unwrap());
+        let refusal = service_at(Timestamp::now(), &target).set_up(None, None).await.unwrap_err();
+        assert_eq!(refusal.code.as_str(), "migrating");
+        migrate(&*source, &format!("table:{}", frozen::TABLE), &*target, drop).await.unwrap();
+        gives_the_frozen_answers(&folder, &target).await;
+    }
+}
+
+#[tokio::test]
+async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
+    /// Until the next release's store is frozen.
+    const NEW_KINDS: [&str; 0] = [];
+    let mut kinds: BTreeSet<String> = NEW_KINDS.map(String::from).into();
+    for folder in frozen::folders() {
+        for database in [frozen::DATABASE, frozen::UNFINISHED_COPY] {
+            let data = data_folder(&folder.join(database));
+            let records = all_records(&SqliteStore::open(data.path()).unwrap()).await;
+            kinds.extend(records.into_iter().map(|record| record.kind));
+        }
+    }
+    assert_eq!(kinds, all_kinds().iter().map(|kind| kind.name.to_owned()).collect());
+}
+
+on_both_hosts!(
+    a_released_store_gives_the_answers_that_its_release_gave,
+    a_released_store_gives_the_same_answers_once_it_is_upgraded,
+);
