@@ -12,7 +12,7 @@ use crate::database::{WriteMode, failure};
 use crate::rows::Changes;
 
 const LARGEST_GROUP: usize = 4_000;
-/// A group with this many writes sets the bulk pace, until there has been none for a while.
+/// A group with this many writes sets the bulk mode, until there has been none for a while.
 const BULK_WRITES: usize = 1_500;
 const BULK_LINGERS: Duration = Duration::from_secs(2);
 

@@ -46,11 +46,11 @@ impl Queue for Rechecks {
         let mut position = None;
         for _ in 0..PAGES {
             let page = service.store.listed(RECHECKS, position.as_deref(), 100).await?;
-            let record: Vec<_> =
+            let answered: Vec<_> =
                 stream::iter(page.records).map(recheck).buffer_unordered(16).try_collect().await?;
             position = page.next;
-            if record.contains(&true) || position.is_none() {
-                return Ok(record.contains(&true));
+            if answered.contains(&true) || position.is_none() {
+                return Ok(answered.contains(&true));
             }
         }
         Ok(false)

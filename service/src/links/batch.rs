@@ -98,7 +98,7 @@ impl Service {
             }
             let position = index.to_string();
             let domain;
-            let row_key = match (imported.as_ref().and_then(|imported| imported.key.as_deref()), key) {
+            let row_key = match (imported.as_ref().and_then(|state| state.key.as_deref()), key) {
                 (Some(own), _) => {
                     // Once a row's host is registered, its code is wanted there, whatever an earlier run made.
                     let host = request.domain.as_deref().filter(|_| request.alias.is_some());
