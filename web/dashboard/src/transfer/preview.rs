@@ -18,7 +18,7 @@ use crate::links::expiry;
 
 const SHOWN: usize = 8;
 
-struct DuplicateScan {
+struct FileOverview {
     summary: FileSummary,
     links: u64,
     without_expiry: u64,
@@ -37,7 +37,7 @@ struct Preview<'a> {
     answers: &'a Form,
     ignored: Vec<String>,
     expiries: Vec<(&'static str, String)>,
-    outcome: Result<DuplicateScan, Question>,
+    outcome: Result<FileOverview, Question>,
 }
 
 impl Preview<'_> {
@@ -62,9 +62,9 @@ fn expiry_of(link: &LinkRequest) -> String {
     }
 }
 
-fn duplicates(reader: Reader<'_>, directory: &Directory) -> Result<DuplicateScan, FileError> {
+fn overview(reader: Reader<'_>, directory: &Directory) -> Result<FileOverview, FileError> {
     let summary = reader.summary().clone();
-    let mut duplicates = DuplicateScan {
+    let mut overview = FileOverview {
         summary,
         links: 0,
         without_expiry: 0,
@@ -79,35 +79,35 @@ fn duplicates(reader: Reader<'_>, directory: &Directory) -> Result<DuplicateScan
         for link in row.links {
             match link {
                 Ok(link) => {
-                    duplicates.links += 1;
-                    duplicates.without_expiry += u64::from(lacks_expiry(&link.link));
-                    duplicates.paused += u64::from(link.imported.status == Some(Status::Paused));
+                    overview.links += 1;
+                    overview.without_expiry += u64::from(lacks_expiry(&link.link));
+                    overview.paused += u64::from(link.imported.status == Some(Status::Paused));
                     if let Some(host) = &link.link.domain
-                        && duplicates.strange_hosts.len() < SHOWN
+                        && overview.strange_hosts.len() < SHOWN
                         && domains::named(directory, host).is_none()
                     {
-                        duplicates.strange_hosts.insert(host.clone());
+                        overview.strange_hosts.insert(host.clone());
                     }
-                    duplicates.sample.extend((duplicates.sample.len() < SHOWN).then_some((row.line, link)));
+                    overview.sample.extend((overview.sample.len() < SHOWN).then_some((row.line, link)));
                 }
                 Err(why) => {
-                    duplicates.faults += 1;
-                    duplicates
+                    overview.faults += 1;
+                    overview
                         .first_faults
-                        .extend((duplicates.first_faults.len() < SHOWN).then_some((row.line, why)));
+                        .extend((overview.first_faults.len() < SHOWN).then_some((row.line, why)));
                 }
             }
         }
     }
-    Ok(duplicates)
+    Ok(overview)
 }
 
 pub async fn show(upload: Upload) -> Answer {
     let service = &upload.session.service;
     // As the import does, since the user may have just added a host.
     let directory = service.visits.directory.reload(service.now()).await.map_err(Error::from)?.directory;
-    let outcome = match upload.read(move |reader| duplicates(reader, &directory)).await? {
-        Ok(duplicates) => Ok(duplicates),
+    let outcome = match upload.read(move |reader| overview(reader, &directory)).await? {
+        Ok(overview) => Ok(overview),
         Err(FileError::Ambiguous(question)) => Err(question),
         Err(error) => return Err(unreadable(error).into()),
     };
