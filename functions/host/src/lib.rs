@@ -9,6 +9,8 @@ use std::sync::Arc;
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_dynamodb::config::SharedCredentialsProvider;
+// Only for how it makes the SDK compile: see Cargo.toml.
+use crc_fast as _;
 pub use gateway::serve_http;
 pub use lambda_runtime::Error;
 #[cfg(feature = "service")]
