@@ -155,45 +155,6 @@ def check_round_trip(port: int) -> None:
     expect("a visit without the origin secret", request(port, "GET", f"/{link['code']}", {}).status, 403)
 
 
-def check_carry_over(port: int, options: list[str], folder: Path) -> None:
-    """A table that was only just set up stands for one restored to a time before the links were made."""
-    restored = f"{TABLE}-restored"
-    initialise(restored)
-
-    def add_host(**host: str) -> None:
-        request(port, "POST", "/api/v1/domains", ORIGIN_HEADER | KEY_HEADER, host).json(201)
-
-    carrying_over = [sys.executable, str(REPOSITORY / "scripts/carry_over_links.py"), TABLE, restored]
-    dynamodb: Any = boto3.client("dynamodb")
-    for table, length, count in [
-        (TABLE, 7, 12000),
-        (restored, 7, 9000),
-        (TABLE, 8, 1000),
-        (restored, 8, 2000),
-    ]:
-        item = {"pk": "counter", "sk": length, "kind": "counter", "body": count}
-        dynamodb.put_item(TableName=table, Item={name: {"S": str(value)} for name, value in item.items()})
-    add_host(host="go.example.net", kind="new")
-    expect("carrying over", run(*carrying_over).strip(), "Links copied: 2")
-    add_host(host="www.example.net", kind="alias", of="go.example.net")
-    expect("carrying over again", run(*carrying_over).strip(), "Links copied: 0")
-    items = dynamodb.scan(TableName=restored)["Items"]
-    bodies = {(item["pk"]["S"], item["sk"]["S"]): json.loads(item["body"]["S"]) for item in items}
-    expect("the counters", (bodies["counter", "7"], bodies["counter", "8"]), (12000, 2000))
-    hosts = [domain["hosts"] for domain in bodies["domains", "directory"]["others"]]
-    expect("the later domain", hosts, [["go.example.net", "www.example.net"]])
-    environment = folder / "restored.json"
-    environment.write_text(json.dumps({"Parameters": ENVIRONMENT | {"SHORTSTOP_TABLE": restored}}))
-    visit = invoke_http("redirect", [*options, "--env-vars", str(environment)])
-    visit.expect_redirect(json.loads(event("create")["body"])["url"])
-
-    claim = next(item for item in items if item["sk"]["S"] == "claim")
-    reissued = json.loads(claim["body"]["S"]) | {"owner": "a stranger"}
-    dynamodb.put_item(TableName=restored, Item=claim | {"body": {"S": json.dumps(reissued)}})
-    clash = subprocess.run(carrying_over, capture_output=True, text=True, check=False)
-    expect("a code issued twice", (clash.returncode, clash.stderr.split()[-1:]), (1, [claim["pk"]["S"]]))
-
-
 def stay(port: int, options: list[str]) -> None:
     headers = [word for header in (ORIGIN_HEADER | KEY_HEADER).items() for word in ("-H", ": ".join(header))]
     print(f"\n  {shlex.join(['curl', f'http://127.0.0.1:{port}/api/v1/links', *headers])}")
@@ -230,8 +191,6 @@ def main() -> None:
         step("sam local start-api")
         port = start_api(docker, options, folder / "start-api.log")
         check_round_trip(port)
-        step("carrying links over to a restored table")
-        check_carry_over(port, options, folder)
         step("passed")
         if flags.stay:
             stay(port, options)

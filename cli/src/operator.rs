@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use shortstop_service::Service;
 use shortstop_service::deployment::{AdminAccess, migrate, parse_base_url};
@@ -58,6 +58,15 @@ pub enum Command {
         folder: DataFolder,
         file: PathBuf,
     },
+    /// After a restore, bring new links, accounts, domains, revocations and takedowns from the old store
+    CarryOver {
+        /// The store that was in use: data:DIR or table:NAME. Stop everything that writes to it first
+        #[arg(long, env = "SHORTSTOP_FROM", value_name = "STORE")]
+        from: Location,
+        /// The restored store: data:DIR or table:NAME
+        #[arg(long, env = "SHORTSTOP_TO", value_name = "STORE")]
+        to: Location,
+    },
     /// Rewrite the records that an older release stored. First stop every instance of that release
     Upgrade {
         #[command(flatten)]
@@ -90,9 +99,29 @@ fn show_count(progress: &ProgressBar, records: u64) {
 }
 
 /// For a store whose server may never have been given a base URL.
-async fn existing_service(store: &StoreOptions) -> Result<Service> {
-    let opened = store.location().require_existing()?.open().await?;
+async fn existing_service(location: &Location) -> Result<Service> {
+    let opened = location.require_existing()?.open().await?;
     Ok(opened.service(Settings::default(), 0, Some(format!("http://{DEFAULT_ADDRESS}"))))
+}
+
+async fn carry_over(from: &Location, to: &Location) -> Result<()> {
+    ensure!(from.to_string() != to.to_string(), "--from and --to name the same store");
+    let (old, restored) = (from.require_existing()?.open().await?, existing_service(to).await?);
+    let progress = ProgressBar::new_spinner();
+    let carried = restored.carry_over(&*old.store, |count| show_count(&progress, count)).await?;
+    progress.finish_and_clear();
+    println!("Links carried over: {}. Other changes: {}.", carried.links, carried.other_changes);
+    for short_url in &carried.clashes {
+        eprintln!("{short_url} was issued again after the restore, and keeps its new link.");
+    }
+    for name in &carried.damaged {
+        eprintln!("The record of {name:?} is damaged, and was not merged.");
+    }
+    ensure!(
+        carried.clashes.is_empty() && carried.damaged.is_empty(),
+        "these need your attention; the rest was carried over"
+    );
+    Ok(())
 }
 
 impl Command {
@@ -107,7 +136,7 @@ impl Command {
                 println!("Short links begin with {base_url}");
             }
             Self::ResetAdmin { store } => {
-                print_access(&existing_service(&store).await?.reset_admin().await?);
+                print_access(&existing_service(&store.location()).await?.reset_admin().await?);
                 println!("The old key stops working within 60 seconds.");
             }
             Self::Backup { folder, file } => {
@@ -120,10 +149,16 @@ impl Command {
                 shortstop_sqlite::restore(&file, &folder.data)
                     .with_context(|| format!("cannot restore {}", file.display()))?;
                 println!("Restored into {}", folder.data.display());
+                println!(
+                    "Codes issued since the backup are free again, and revoked keys work. If the old folder can \
+                     be read, run this before serving:\n\n  shortstop carry-over --from data:OLD --to data:{}",
+                    folder.data.display()
+                );
             }
+            Self::CarryOver { from, to } => carry_over(&from, &to).await?,
             Self::Upgrade { store } => {
                 shortstop_log::start(tracing::Level::WARN)?;
-                let service = existing_service(&store).await?;
+                let service = existing_service(&store.location()).await?;
                 let progress = ProgressBar::new_spinner();
                 let examined = service.upgrade_records(|count| show_count(&progress, count)).await?;
                 progress.finish_and_clear();

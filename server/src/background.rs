@@ -8,9 +8,11 @@ use shortstop_service::Service;
 use shortstop_service::clicks::{Flusher, Folded, Recorder};
 use shortstop_shared::{Error, Timestamp};
 use shortstop_sqlite::SqliteStore;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, watch};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{sleep, timeout};
+
+use crate::supervisor::supervise;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(750);
 /// With no more clicks than this in a flush, there is time to fold them at once.
@@ -19,12 +21,14 @@ const LIGHT_FLUSH: u64 = 500;
 const FOLD_EVERY: Duration = Duration::from_secs(30);
 const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_secs(15);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
+/// A flush that panics every time would otherwise never end.
+const LAST_FLUSH_LIMIT: Duration = Duration::from_secs(60);
 const LAST_FOLD_LIMIT: Duration = Duration::from_secs(5);
 
 pub struct Background {
     service: Arc<Service>,
     loops: JoinSet<!>,
-    stop_flushing: oneshot::Sender<()>,
+    stop_flushing: watch::Sender<()>,
     flushing: JoinHandle<Result<bool, Error>>,
 }
 
@@ -45,20 +49,29 @@ impl Background {
     ) -> Self {
         let (flusher, lull) = (Arc::new(flusher), Arc::new(Notify::new()));
         let mut loops = JoinSet::new();
-        loops.spawn(flusher.clone().keep_gathering());
-        loops.spawn(fold(service.clone(), lull.clone()));
-        loops.spawn(run_jobs(service.clone()));
+        let gathering = flusher.clone();
+        loops.spawn(supervise(service.clone(), "gather", move || gathering.clone().keep_gathering()));
+        let (folding, on_lull) = (service.clone(), lull.clone());
+        loops.spawn(supervise(service.clone(), "fold", move || fold(folding.clone(), on_lull.clone())));
+        let working = service.clone();
+        loops.spawn(supervise(service.clone(), "jobs", move || run_jobs(working.clone())));
         if let Some(sqlite) = sqlite {
-            loops.spawn(sweep(service.clone(), sqlite));
+            let sweeping = service.clone();
+            loops.spawn(supervise(service.clone(), "sweep", move || sweep(sweeping.clone(), sqlite.clone())));
         }
-        let (stop_flushing, stop) = oneshot::channel();
-        Self { service, loops, stop_flushing, flushing: tokio::spawn(flush(flusher, recorder, lull, stop)) }
+        let (stop_flushing, stop) = watch::channel(());
+        let flushing = move || flush(flusher.clone(), recorder.clone(), lull.clone(), stop.clone());
+        let flushing = tokio::spawn(supervise(service.clone(), "flush", flushing));
+        Self { service, loops, stop_flushing, flushing }
     }
 
     /// Writes the last clicks. Whatever is left in the journal is folded after the next start.
     pub async fn finish(mut self) -> anyhow::Result<()> {
         drop(self.stop_flushing);
-        self.flushing.await?.context("the last clicks could not be written")?;
+        let flushed = timeout(LAST_FLUSH_LIMIT, self.flushing).await;
+        flushed
+            .context("the last clicks were not written in time")??
+            .context("the last clicks could not be written")?;
         self.loops.shutdown().await;
         let fold = async || report("count clicks", self.service.fold_journal().await);
         let fold_all = async { while fold().await.is_some_and(|folded| folded != Folded::Nothing) {} };
@@ -72,10 +85,10 @@ async fn flush(
     flusher: Arc<Flusher>,
     recorder: Arc<Recorder>,
     lull: Arc<Notify>,
-    mut stop: oneshot::Receiver<()>,
+    mut stop: watch::Receiver<()>,
 ) -> Result<bool, Error> {
     let mut has_unfolded = false;
-    while timeout(FLUSH_EVERY, &mut stop).await.is_err() {
+    while timeout(FLUSH_EVERY, stop.changed()).await.is_err() {
         let before = recorder.written();
         has_unfolded |= report("write clicks", flusher.flush().await) == Some(true);
         if recorder.written() - before <= LIGHT_FLUSH && std::mem::take(&mut has_unfolded) {
@@ -102,10 +115,14 @@ async fn run_jobs(service: Arc<Service>) -> ! {
 }
 
 async fn sweep(service: Arc<Service>, sqlite: Arc<SqliteStore>) -> ! {
+    let mut waited = Duration::ZERO;
     loop {
-        if let Some(removed @ 1..) = report("sweep", sqlite.sweep(service.now()).await.map_err(Error::from)) {
+        if let Some(Some(time)) = report("sweep", service.sweep_time(waited).await)
+            && let Some(removed @ 1..) = report("sweep", sqlite.sweep(time).await.map_err(Error::from))
+        {
             tracing::info!(removed, "removed records whose TTL had passed");
         }
         sleep(SWEEP_EVERY).await;
+        waited = SWEEP_EVERY;
     }
 }

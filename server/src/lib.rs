@@ -4,6 +4,7 @@ mod background;
 mod connections;
 mod handler;
 mod metrics;
+mod supervisor;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,9 +14,13 @@ use shortstop_service::Service;
 use shortstop_service::clicks::{Flusher, GeoLocator, Recorder};
 use shortstop_sqlite::SqliteStore;
 use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
 
 use crate::background::Background;
 use crate::handler::Handler;
+
+/// Enough to upgrade a small store, which then refuses no alias. A large one is served meanwhile.
+const UPGRADE_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Server {
     pub service: Arc<Service>,
@@ -34,6 +39,12 @@ impl Server {
         let recorder = Arc::new(Recorder::default());
         let flusher = Flusher::new(recorder.clone(), service.clone(), locator.clone());
         let background = Background::start(service.clone(), recorder.clone(), flusher, sqlite);
+        let upgraded = async {
+            while service.needs_upgrade().await.unwrap_or(false) {
+                sleep(UPGRADE_WAIT / 100).await;
+            }
+        };
+        let _ = timeout(UPGRADE_WAIT, upgraded).await;
         let handler = Handler::new(service, front, recorder, locator);
         connections::serve(listener, Arc::new(handler), idle_limit, stop).await;
         background.finish().await

@@ -94,7 +94,12 @@ impl Metrics {
                 "{name}_sum{{kind=\"{kind}\"}} {seconds}\n{name}_count{{kind=\"{kind}\"}} {so_far}"
             )?;
         }
+        writeln!(text, "# TYPE shortstop_background_panics_total counter")?;
+        for (name, count) in service.background.panic_counts() {
+            writeln!(text, "shortstop_background_panics_total{{loop=\"{name}\"}} {count}")?;
+        }
         for (name, kind, value) in [
+            ("damaged_records_total", "counter", service.damage.count()),
             ("clicks_written_total", "counter", self.recorder.written()),
             ("clicks_dropped_total", "counter", self.recorder.dropped()),
             ("link_cache_bytes", "gauge", service.visits.links.bytes()),

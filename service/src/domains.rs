@@ -73,6 +73,32 @@ pub fn named<'a>(directory: &'a Directory, host: &str) -> Option<&'a Domain> {
     directory.registered(&host).or((directory.base_host() == host).then_some(&directory.default))
 }
 
+/// After a restore, gives each host the domain that it had last, or its printed links would reach another's.
+pub(crate) fn carry_over(old: &Directory, restored: &mut Directory) -> Result<()> {
+    for domain in old.domains() {
+        let is_another =
+            |other: &Domain| other.has_links && !other.hosts.iter().any(|host| domain.hosts.contains(host));
+        if restored.by_id(domain.id).is_some_and(is_another) {
+            let detail = "A domain has been given links since the restore, in the place of one that was forgotten. \
+                Restore the backup again, and carry over before anything is added.";
+            return Err(Error::new(ErrorCode::OtherDeployment, detail));
+        }
+        if restored.by_id(domain.id).is_none() {
+            restored.others.push(domain.clone());
+        }
+        for other in std::iter::once(&mut restored.default).chain(&mut restored.others) {
+            other.hosts.retain(|host| !domain.hosts.contains(host));
+        }
+        let same = domain_mut(restored, domain.id)?;
+        same.hosts.splice(0..0, domain.hosts.iter().cloned());
+        same.has_links |= domain.has_links;
+    }
+    restored.others.retain(|domain| !domain.hosts.is_empty());
+    restored.last_id = restored.last_id.max(old.last_id);
+    restored.base_url = restored.base_url.take().or_else(|| old.base_url.clone());
+    Ok(())
+}
+
 fn just_removed() -> Error {
     Error::not_found("That domain was just removed.")
 }
@@ -260,7 +286,7 @@ impl Service {
         .await
     }
 
-    async fn change_directory<T>(
+    pub(crate) async fn change_directory<T>(
         &self,
         also: &[Write],
         change: impl Fn(&mut Directory) -> Result<T>,

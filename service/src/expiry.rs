@@ -10,7 +10,7 @@ use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
 
 const LONGEST_SECONDS: u64 = 1000 * 366 * 86_400;
 
-/// Seconds, or a number with `s`, `m`, `h`, `d` or `w`.
+/// Seconds, or a number with `s`, `m`, `h`, `d` or `w`. It counts from the link's start, if that is still to come.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(untagged, expecting = "a number of seconds, or a text such as \"90m\" or \"7d\"")]
 pub enum Duration {
@@ -58,12 +58,12 @@ impl Expiry {
         }
     }
 
-    pub fn resolve(self, now: Timestamp, unstated: Option<Timestamp>) -> Option<Timestamp> {
+    pub fn resolve(self, start: Timestamp, unstated: Option<Timestamp>) -> Option<Timestamp> {
         match self {
             Self::Unstated => unstated,
             Self::Never => None,
             Self::At(end) => Some(end),
-            Self::In(length) => Some(after(now, length)),
+            Self::In(length) => Some(after(start, length)),
         }
     }
 }

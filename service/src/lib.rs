@@ -9,6 +9,7 @@ pub mod deployment;
 pub mod destination;
 pub mod domains;
 pub mod expiry;
+pub mod health;
 pub mod jobs;
 pub mod kinds;
 pub mod links;

@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::store::{Kind, Range, Record};
+use shortstop_shared::link::LinkKey;
+use shortstop_shared::store::{Key, Kind, Range, Record};
 
 use crate::Service;
 use crate::accounts::Caller;
@@ -33,12 +34,23 @@ pub struct Paged<T> {
     pub items: Vec<T>,
     /// Present unless this is the last page, however short the page is.
     pub next_cursor: Option<String>,
+    /// What was passed over because it cannot be read: a link's code, or another record's key.
+    pub damaged: Vec<String>,
 }
 
 impl<T> Paged<T> {
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Paged<U> {
-        Paged { items: self.items.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+        Paged {
+            items: self.items.into_iter().map(convert).collect(),
+            next_cursor: self.next_cursor,
+            damaged: self.damaged,
+        }
     }
+}
+
+/// What [`Paged::damaged`] calls a record.
+pub(crate) fn name_of(key: &Key) -> String {
+    LinkKey::stored_at(key).map_or_else(|| format!("{} {}", key.partition, key.sort), |key| key.1.to_string())
 }
 
 /// One caller's walk through one list.
@@ -62,10 +74,10 @@ impl Pager<'_> {
         same(seal, &self.seal(&position)).then_some(position)
     }
 
-    pub fn page<T>(&self, items: Vec<T>, next: Option<String>) -> Paged<T> {
+    pub fn page<T>(&self, items: Vec<T>, next: Option<String>, damaged: Vec<String>) -> Paged<T> {
         let cursor =
             |at: String| format!("{CURSOR_FORMAT}{}.{}", BASE64_URL_SAFE_NO_PAD.encode(&at), self.seal(&at));
-        Paged { items, next_cursor: next.map(cursor) }
+        Paged { items, next_cursor: next.map(cursor), damaged }
     }
 }
 
@@ -90,6 +102,13 @@ impl Service {
         Ok(pager)
     }
 
+    /// The record's value, or else its name is added to `damaged`.
+    fn read_listed<T: Kind>(&self, record: &Record, damaged: &mut Vec<String>) -> Option<T> {
+        let value = self.damage.skip(record.read());
+        damaged.extend(value.is_none().then(|| name_of(&record.key)));
+        value
+    }
+
     /// A page of an index group, highest order first.
     pub(crate) async fn page_of_group<T: Kind>(
         &self,
@@ -99,8 +118,9 @@ impl Service {
     ) -> Result<Paged<T>> {
         let pager = self.pager(caller, group, request).await?;
         let page = self.store.listed(group, pager.position.as_deref(), pager.limit).await?;
-        let items = page.records.iter().map(Record::read).collect::<Result<_, _>>()?;
-        Ok(pager.page(items, page.next))
+        let mut damaged = Vec::new();
+        let items = page.records.iter().filter_map(|record| self.read_listed(record, &mut damaged)).collect();
+        Ok(pager.page(items, page.next, damaged))
     }
 
     /// A page of the records in a partition whose sort keys begin with `prefix`, highest first.
@@ -115,14 +135,14 @@ impl Service {
         let highest = pager.position.clone().unwrap_or_else(|| format!("{prefix}~"));
         let records =
             self.store.range(Range::between(partition, prefix, highest).last(pager.limit + 1)).await?;
-        let (mut items, mut bytes) = (Vec::new(), 0);
+        let (mut items, mut damaged, mut bytes) = (Vec::new(), Vec::new(), 0);
         for record in records {
             bytes += record.body.len();
-            if items.len() == pager.limit || bytes > MAX_PAGE_BYTES {
-                return Ok(pager.page(items, Some(record.key.sort)));
+            if items.len() + damaged.len() == pager.limit || bytes > MAX_PAGE_BYTES {
+                return Ok(pager.page(items, Some(record.key.sort), damaged));
             }
-            items.push(record.read()?);
+            items.extend(self.read_listed(&record, &mut damaged));
         }
-        Ok(pager.page(items, None))
+        Ok(pager.page(items, None, damaged))
     }
 }

@@ -1,5 +1,6 @@
 //! What the use cases are given. The use cases themselves are in the modules named for them.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
@@ -11,6 +12,7 @@ use crate::abuse::{Allowances, Reputation};
 use crate::accounts::Caller;
 use crate::contention::KeyLocks;
 use crate::deployment::Deployment;
+use crate::health::{BackgroundHealth, Damage};
 use crate::links::generation::CodeStrategy;
 use crate::recent::RecentCache;
 use crate::settings::Settings;
@@ -21,6 +23,9 @@ pub struct Service {
     pub settings: Settings,
     /// Signalled when a job is added, for a host that can start it at once.
     pub job_added: Notify,
+    pub damage: Damage,
+    pub background: BackgroundHealth,
+    pub(crate) is_upgraded: AtomicBool,
     pub(crate) codes: Box<dyn CodeStrategy>,
     pub(crate) deployment: OnceLock<Deployment>,
     /// By the key's digest.
@@ -41,6 +46,9 @@ impl Service {
             codes: settings.code_strategy.build(settings.code_length),
             settings,
             job_added: Notify::new(),
+            damage: Damage::default(),
+            background: BackgroundHealth::default(),
+            is_upgraded: AtomicBool::new(false),
             deployment: OnceLock::new(),
             known_keys: RecentCache::new(10_000),
             allowances: Allowances::default(),

@@ -14,7 +14,7 @@ pub struct Settings {
     pub code_strategy: StrategyName,
     pub code_length: CodeLength,
     pub default_expiry: Period,
-    /// How long history and daily statistics are kept.
+    /// How long history, daily statistics and expired links are kept.
     pub retention: Period,
     /// For accounts that have no limit of their own.
     pub links_per_hour: u64,

@@ -60,15 +60,24 @@ impl Code {
 
     /// The code that a path names, given the path as it was sent.
     pub fn from_path(path: &str) -> Result<Self, NotACode> {
-        let decoded = percent_decode_str(path).decode_utf8().map_err(|_| NotACode::Malformed)?;
-        let text = decoded.strip_prefix('/').ok_or(NotACode::Malformed)?;
+        let mut decoded = percent_decode_str(path).decode_utf8_lossy();
+        if !decoded.is_ascii() {
+            decoded = decoded.replace(is_layout_mark, "").into();
+        }
+        let text = without_tail(decoded.strip_prefix('/').ok_or(NotACode::Malformed)?);
         let text = text.trim_end_matches(|c: char| {
             !c.is_ascii_alphanumeric() && (c.is_whitespace() || TRAILING.contains(c))
         });
-        Self::imported(text).map_err(|_| match is_reserved(text) {
+        // A joiner or a selector can be part of a code, but is as stray as the others where it cannot.
+        let code = Self::imported(text).or_else(|_| Self::imported(&text.replace(is_invisible, "")));
+        code.map_err(|_| match is_reserved(text) {
             true => NotACode::Reserved,
             false => NotACode::Malformed,
         })
+    }
+
+    pub(crate) fn stored(text: &str) -> Self {
+        Self(text.into())
     }
 
     fn parse(text: &str, max_length: usize, inner_only: &str) -> Result<Self> {
@@ -123,6 +132,23 @@ impl fmt::Display for Code {
 
 fn nfc(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
+}
+
+/// Without a query or fragment that was joined on by `&`, or was escaped. No code holds `?`, `#` or `=`,
+/// but `R&D` is one.
+fn without_tail(text: &str) -> &str {
+    match text.bytes().position(|byte| matches!(byte, b'?' | b'#' | b'=')).map(|at| text.split_at(at)) {
+        Some((head, tail)) if tail.starts_with('=') => head.rsplit_once('&').map_or(text, |(code, _)| code),
+        Some((head, _)) => head,
+        None => text,
+    }
+}
+
+/// What apps put into text to break, join or order it. No code holds one.
+fn is_layout_mark(c: char) -> bool {
+    matches!(c,
+        '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}'
+        | '\u{2060}'..='\u{206f}' | '\u{feff}')
 }
 
 fn is_reserved(text: &str) -> bool {
@@ -222,6 +248,21 @@ mod tests {
             assert_eq!(Code::from_path(path), Err(NotACode::Malformed), "{path}");
         }
         assert_eq!(Code::from_path("/app/"), Err(NotACode::Reserved));
+    }
+
+    #[test]
+    fn a_path_is_forgiven_what_apps_add_to_it() {
+        let paths = "/sale%E2%80%8B /%EF%BB%BFsale /sa%C2%ADle /%E2%80%AAsale%E2%80%AC /sale.%E2%80%8F /sale%E2%80%8D \
+            /sale&utm_source=x&b=c/d /sale%3Futm_source=%E9 /sale/%3Fa /sale%23top /sale&amp;a=1 /sale%26a%3D1";
+        for path in paths.split(' ') {
+            assert_eq!(Code::from_path(path).unwrap().as_str(), "sale", "{path}");
+        }
+        for path in ["/R&D", "/R&D&utm_source=x", "/R&D%3Fa&b=1"] {
+            assert_eq!(Code::from_path(path).unwrap().as_str(), "R&D", "{path}");
+        }
+        for path in ["/a=1", "/&a=1", "/%3Fa", "/%E2%80%8B"] {
+            assert_eq!(Code::from_path(path), Err(NotACode::Malformed), "{path}");
+        }
     }
 
     proptest! {

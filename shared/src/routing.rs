@@ -127,6 +127,18 @@ pub(crate) fn by_rules<'a>(
     rules.iter().find(|rule| rule.matches(visitor))?.choose(rng)
 }
 
+/// Every visitor has one of the three forms of device, but a country or a language can be unknown.
+pub(crate) fn catch_everyone(rules: &[Rule]) -> bool {
+    let catches = |rule: &Rule, form| {
+        rule.country.is_empty()
+            && rule.language.is_empty()
+            && (rule.device.is_empty() || rule.device.contains(form))
+    };
+    [Device::Mobile, Device::Tablet, Device::Desktop]
+        .iter()
+        .all(|form| rules.iter().any(|rule| catches(rule, form)))
+}
+
 pub(crate) fn with_query(url: &str, query: &str) -> String {
     // Only what cannot stand in a header's URL at all is escaped.
     const UNSENDABLE: &AsciiSet = &CONTROLS.add(b' ').add(b'#');

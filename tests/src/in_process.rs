@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
+use shortstop_redirect::FrontProxy;
 use shortstop_service::Service;
 use shortstop_service::accounts::Caller;
 use shortstop_service::deployment::parse_base_url;
@@ -16,9 +18,10 @@ use shortstop_shared::store::{Commit, Key, Page, Partitions, Range, Record, Stor
 use shortstop_shared::visit::Visits;
 use shortstop_shared::{Result, Timestamp};
 use shortstop_sqlite::SqliteStore;
+use tokio::net::TcpListener;
 
 use crate::deployment::Host;
-use crate::{ADMIN_KEY, emulator};
+use crate::{ADMIN_KEY, emulator, gateway};
 
 pub struct ManualClock(AtomicI64);
 
@@ -48,6 +51,8 @@ pub struct Breakable {
     pub is_down: AtomicBool,
     /// The store goes down with this many-th commit from now, which is applied but not acknowledged.
     pub commits_until_down: AtomicI64,
+    /// This many of the next scans panic.
+    pub scans_to_panic: AtomicI64,
     pub reads: AtomicUsize,
     pub commits: AtomicUsize,
 }
@@ -98,6 +103,7 @@ impl Store for Breakable {
     }
 
     async fn scan(&self, after: Option<&str>, limit: usize) -> Result<Page, StoreError> {
+        assert!(self.scans_to_panic.fetch_sub(1, SeqCst) <= 0, "made to panic by the test");
         self.read()?.scan(after, limit).await
     }
 
@@ -137,8 +143,9 @@ impl World {
     /// Its clock stands at the start of the next hour.
     pub async fn new(host: Host) -> Self {
         let (inner, folder) = empty_store(host).await;
-        let (is_down, commits_until_down, reads, commits) = Default::default();
-        let store = Arc::new(Breakable { inner, is_down, commits_until_down, reads, commits });
+        let (is_down, commits_until_down, scans_to_panic, reads, commits) = Default::default();
+        let store =
+            Arc::new(Breakable { inner, is_down, commits_until_down, scans_to_panic, reads, commits });
         let clock =
             Arc::new(ManualClock(AtomicI64::new((SystemClock.now().as_second() / 3_600 + 1) * 3_600_000)));
         let service = Arc::new(instance(&store, &clock, Settings::default()));
@@ -151,6 +158,13 @@ impl World {
     /// Another instance on the same store, with caches of its own.
     pub fn instance(&self, settings: Settings) -> Service {
         instance(&self.store, &self.clock, settings)
+    }
+
+    /// A new ordinary account.
+    pub async fn account(&self, name: &str) -> Caller {
+        let account =
+            self.service.create_account(&self.admin, &from(serde_json::json!({ "name": name }))).await;
+        self.service.authenticate(Some(&account.unwrap().key.into())).await.unwrap()
     }
 
     pub async fn create(&self, request: Value) -> LinkView {
@@ -168,4 +182,19 @@ pub fn named(code: &str) -> LinkName<'_> {
 
 pub fn from<T: serde::de::DeserializeOwned>(json: Value) -> T {
     serde_json::from_value(json).unwrap()
+}
+
+/// Answers HTTP in this process. Returns the address.
+pub async fn serve(service: Service) -> String {
+    let header = |name: &str| Some(name.parse().unwrap());
+    let front = FrontProxy::Plain {
+        address_header: header(gateway::ADDRESS_HEADER),
+        country_header: header(gateway::COUNTRY_HEADER),
+    };
+    let (service, idle_limit) = (Arc::new(service), Duration::from_secs(60));
+    let server = shortstop_server::Server { service, front, locator: None, sqlite: None, idle_limit };
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(server.run(listener, std::future::pending()));
+    url
 }

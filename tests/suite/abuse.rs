@@ -258,7 +258,22 @@ async fn a_blocked_link_that_had_ended_keeps_its_code_on_import_and_cannot_come_
     shortstop.visitor.get("/old").await.is(410);
 }
 
+async fn a_takedown_is_not_lifted_onto_a_blocked_destination(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let (admin, entries) = (&shortstop.admin, json!({ "entries": ["bad.example"] }));
+    admin.link("a", json!({ "rules": [{ "device": "ios", "url": "https://bad.example/" }] })).await;
+    admin.put("/api/v1/links/a/takedown", json!({})).await.is(204);
+    shortstop.finish(&admin.post("/api/v1/blocklist", entries.clone()).await.is(202)["job"]).await;
+    admin.delete("/api/v1/links/a/takedown").await.is_problem(422, "blocked");
+    shortstop.visitor.get("/a").await.is(410);
+    admin.post("/api/v1/blocklist/remove", entries).await.is(200);
+    shortstop.propagate();
+    admin.delete("/api/v1/links/a/takedown").await.is(204);
+    shortstop.visitor.get("/a").await.is(302);
+}
+
 on_both_hosts!(
+    a_takedown_is_not_lifted_onto_a_blocked_destination,
     every_way_in_passes_the_same_check,
     a_sweep_takes_down_links_that_have_become_blocked_for_good,
     a_visitor_previews_and_reports_and_an_admin_takes_down,

@@ -51,7 +51,7 @@ async fn a_cached_link_starts_and_ends_to_the_millisecond() {
     let world = World::new(Host::Serve).await;
     let start = world.service.now() + std::time::Duration::from_secs(5);
     world
-        .create(json!({ "alias": "a", "url": "https://example.com/", "starts_at": start, "expires_in": 15 }))
+        .create(json!({ "alias": "a", "url": "https://example.com/", "starts_at": start, "expires_in": 10 }))
         .await;
     for (advance_ms, status, cache_control) in [
         (4_999, 404, no_store(Host::Lambda)),

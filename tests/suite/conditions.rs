@@ -49,7 +49,8 @@ async fn nothing_reveals_the_destination_of_a_link_that_is_not_open(host: Host) 
     }
     shortstop.visitor.submit("/scheduled", "").await.is(404);
     shortstop.visitor.submit("/paused", "").await.is(404);
-    let scheduled = shortstop.admin.get("/api/v1/links/scheduled").await.is(200);
+    let scheduled =
+        shortstop.admin.create(json!({ "url": "example.com", "starts_at": "2099-01-01" })).await.is(201);
     assert_eq!(scheduled["expires_at"], "2099-01-31T00:00:00Z");
 }
 

@@ -53,7 +53,7 @@ async fn visits_are_counted_and_broken_down(host: Host) {
     let places = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/places.mmdb");
     let shortstop = Deployment::with(host, &[("SHORTSTOP_GEOIP", places)]).await;
     let (admin, visitor) = (&shortstop.admin, &shortstop.visitor);
-    admin.link("sale", json!({})).await;
+    admin.link("sale", json!({ "expires_in": "30d" })).await;
     admin.link("quiet", json!({})).await;
 
     visitor.head("/sale").await.is(302);

@@ -29,7 +29,7 @@ async fn a_plain_link_gets_seven_characters_and_thirty_days(host: Host) {
 
     let records = shortstop.records().await;
     let ttl = |kind: &str| records.iter().find(|record| record.kind == kind).unwrap().ttl;
-    assert_eq!(ttl("link"), Some(time(&link["expires_at"]).as_second() + 90 * 86_400));
+    assert_eq!(ttl("link"), Some(time(&link["expires_at"]).as_second() + 731 * 86_400));
     assert_eq!(ttl("claim"), None);
 }
 
@@ -75,7 +75,11 @@ async fn bad_input_names_its_cause_and_stores_nothing(host: Host) {
         (json!({ "expires_at": "2020-01-01" }), "invalid_date", "in the past"),
         (json!({ "expires_at": "2099-01-01", "expires_in": 5 }), "invalid_date", "not both"),
         (json!({ "expires_in": "soon" }), "invalid_duration", "soon"),
-        (json!({ "starts_at": "2099-01-01", "expires_in": "1d" }), "invalid_date", "before it starts"),
+        (
+            json!({ "starts_at": "2099-01-02", "expires_at": "2099-01-01" }),
+            "invalid_date",
+            "before it starts",
+        ),
         (json!({ "alias": "a/b" }), "invalid_alias", "'/'"),
         (json!({ "alias": "Api" }), "reserved_alias", "reserved"),
         (json!({ "title": "a\u{0}b" }), "invalid_field", "control"),
@@ -114,7 +118,7 @@ async fn fifty_racing_creates_of_one_alias_have_one_winner(host: Host) {
 async fn a_code_removed_by_ttl_is_gone_for_good(host: Host) {
     let shortstop = Deployment::start(host).await;
     let ((owner, _), (stranger, _)) = (shortstop.account("Owner").await, shortstop.account("Stranger").await);
-    owner.link("poster", json!({})).await;
+    owner.link("poster", json!({ "expires_in": "30d" })).await;
     shortstop.remove_by_ttl("poster").await;
 
     shortstop.visitor.get("/poster").await.is(410);

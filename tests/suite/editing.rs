@@ -65,7 +65,7 @@ async fn a_link_can_be_paused_deleted_restored_and_extended(host: Host) {
 
 async fn simultaneous_edits_lose_nothing(host: Host) {
     let shortstop = Deployment::start(host).await;
-    shortstop.admin.link("a", json!({})).await;
+    shortstop.admin.link("a", json!({ "expires_in": "30d" })).await;
     let patches = [
         ("url", json!("https://example.org/")),
         ("title", json!("Title")),
@@ -125,7 +125,30 @@ async fn a_qr_code_comes_as_svg_or_png(host: Host) {
     shortstop.admin.get("/api/v1/links/a/qr?size=99999").await.is_problem(400, "invalid_field");
 }
 
+async fn a_new_destination_that_no_visitor_would_reach_is_refused(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let (admin, repoint) = (&shortstop.admin, json!({ "url": "https://example.org/new" }));
+    let split = json!([{ "split": [{ "url": "example.com/a", "weight": 1 }, { "url": "example.com/b", "weight": 1 }] }]);
+    let by_form = json!([{ "device": ["mobile", "tablet"], "url": "example.com/a" }, { "device": "desktop", "url": "example.com/b" }]);
+    for (alias, rules) in [("split", split), ("forms", by_form)] {
+        let link = admin.link(alias, json!({ "rules": rules })).await;
+        admin.edit(alias, repoint.clone()).await.is_problem(400, "overridden_by_rules");
+        admin.edit(alias, json!({ "url": "example.org/new", "rules": link["rules"] })).await.is(400);
+        admin.edit(alias, json!({ "url": link["url"], "title": "Poster" })).await.is(200);
+    }
+    crate::shell::Shell::admin(&shortstop.url)
+        .run("edit split --url example.org/new")
+        .await
+        .exits(1)
+        .says("rules");
+    admin.edit("split", json!({ "url": "example.org/new", "rules": null })).await.is(200);
+    shortstop.visitor.get("/split").await.leads_to("https://example.org/new");
+    admin.link("some", json!({ "rules": [{ "device": ["ios", "desktop"], "url": "example.com/a" }] })).await;
+    admin.edit("some", repoint).await.is(200);
+}
+
 on_both_hosts!(
+    a_new_destination_that_no_visitor_would_reach_is_refused,
     an_absent_field_is_unchanged_and_null_clears_it,
     a_link_can_be_paused_deleted_restored_and_extended,
     simultaneous_edits_lose_nothing,

@@ -154,7 +154,9 @@ async fn with_warm_caches_a_create_is_one_call_and_a_redirect_one_read_or_none()
 
     let link = shortstop.admin.create(json!({ "url": "https://example.com/b" })).await.is(201);
     let calls = proxy.take_calls();
-    assert_eq!((calls.len(), calls[0].request["TransactItems"].as_array().unwrap().len()), (1, 2));
+    // The claim and the link; and a check of the code's plain form, unless it is that already.
+    let items = 2 + usize::from(link["code"].as_str().unwrap().contains(char::is_uppercase));
+    assert_eq!((calls.len(), calls[0].request["TransactItems"].as_array().unwrap().len()), (1, items));
     let path = format!("/{}", link["code"].as_str().unwrap());
     shortstop.visitor.get(&path).await.is(302);
     assert_eq!(operations(), ["Query"]);

@@ -58,7 +58,7 @@ async fn everything_survives_an_interrupted_move_to_a_table_and_back() {
     let (owner, account) = source.account("Owner").await;
     let owner_key = account["key"].as_str().unwrap();
     for code in ["counted", "deleted", "banned", "removed"] {
-        owner.link(code, json!({})).await;
+        owner.link(code, json!({ "expires_in": "30d" })).await;
     }
     owner.link("secret", json!({ "password": "sesame" })).await;
     owner.delete("/api/v1/links/deleted").await.is(204);

@@ -6,24 +6,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use shortstop_redirect::FrontProxy;
 use shortstop_service::Service;
 use shortstop_service::deployment::migrate;
 use shortstop_service::kinds::all_kinds;
 use shortstop_service::settings::Settings;
 use shortstop_shared::Timestamp;
-use shortstop_shared::store::Store;
+use shortstop_shared::store::{Key, Range, Record, Store};
 use shortstop_shared::visit::Visits;
 use shortstop_sqlite::SqliteStore;
 use shortstop_tests::client::Client;
 use shortstop_tests::deployment::{Host, all_records};
 use shortstop_tests::frozen::{self, Exchange, Manifest};
-use shortstop_tests::in_process::{CACHE_BYTES, ManualClock};
+use shortstop_tests::in_process::{CACHE_BYTES, ManualClock, from, serve};
 use shortstop_tests::server::Server;
 use shortstop_tests::stack::Stack;
-use shortstop_tests::{binaries, emulator, eventually, gateway};
+use shortstop_tests::{ADMIN_KEY, binaries, emulator, eventually};
 use tempfile::TempDir;
-use tokio::net::TcpListener;
 
 use crate::shell::Shell;
 
@@ -56,21 +54,6 @@ async fn open(folder: &Path, host: Host) -> (Arc<dyn Store>, [String; 2], TempDi
 fn service_at(time: Timestamp, store: &Arc<dyn Store>) -> Service {
     let visits = Visits::new(store.clone(), Arc::new(ManualClock::at(time)), CACHE_BYTES, None);
     Service::new(store.clone(), Arc::new(visits), Settings::default())
-}
-
-/// Serves in this process, since the clock must stand where the release's did. Returns the address.
-async fn serve(service: Service) -> String {
-    let header = |name: &str| Some(name.parse().unwrap());
-    let front = FrontProxy::Plain {
-        address_header: header(gateway::ADDRESS_HEADER),
-        country_header: header(gateway::COUNTRY_HEADER),
-    };
-    let (service, idle_limit) = (Arc::new(service), Duration::from_secs(60));
-    let server = shortstop_server::Server { service, front, locator: None, sqlite: None, idle_limit };
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(server.run(listener, std::future::pending()));
-    url
 }
 
 /// `actual` without the fields that `expected` lacks, which a later release may add.
@@ -125,7 +108,10 @@ async fn a_released_store_gives_the_same_answers_once_it_is_upgraded(host: Host)
         let (store, [flag, name], _data) = open(&folder, host).await;
         let printed = binaries::shortstop(emulator::url(), &["upgrade", &flag, &name]).await;
         let records = all_records(&*store).await;
-        assert_eq!(printed, format!("Done. Records examined: {}\n", records.len()));
+        assert!(
+            printed.starts_with("Done.") && records.iter().any(|record| record.kind == "job"),
+            "{printed}"
+        );
         for record in &records {
             let kind = all_kinds().into_iter().find(|kind| kind.name == record.kind).unwrap();
             assert_eq!((kind.upgrade)(record).unwrap(), None);
@@ -162,7 +148,7 @@ async fn a_copy_that_a_release_began_is_finished() {
 #[tokio::test]
 async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
     /// Until the next release's store is frozen.
-    const NEW_KINDS: [&str; 0] = [];
+    const NEW_KINDS: [&str; 4] = ["counter-block", "format", "reservation", "sweep-horizon"];
     let mut kinds: BTreeSet<String> = NEW_KINDS.map(String::from).into();
     for folder in frozen::folders() {
         for database in [frozen::DATABASE, frozen::UNFINISHED_COPY] {
@@ -174,7 +160,48 @@ async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
     assert_eq!(kinds, all_kinds().iter().map(|kind| kind.name.to_owned()).collect());
 }
 
+async fn format_1_aliases_get_their_spellings_before_anyone_can_take_one(host: Host) {
+    let folder = &frozen::folders()[0];
+    let Manifest { answered_at, owner_key } = frozen::read_lines(&folder.join(frozen::MANIFEST)).remove(0);
+    let (store, _, _data) = open(folder, host).await;
+    // Format 1 let two accounts have these.
+    let mut twins = Vec::new();
+    for (of, code) in [("printed", "Ab"), ("limited", "aB")] {
+        for record in store.range(Range::all(format!("link#0#{of}"))).await.unwrap() {
+            let (key, body) = (
+                Key::new(format!("link#0#{code}"), record.key.sort),
+                record.body.replacen(&format!("\"{of}\""), &format!("\"{code}\""), 1),
+            );
+            twins.push(Record { key, body, listing: None, ..record });
+        }
+    }
+    store.overwrite(twins).await.unwrap();
+    let service = service_at(answered_at, &store);
+    let admin = service.authenticate(Some(&ADMIN_KEY.into())).await.unwrap();
+    let owner = service.authenticate(Some(&owner_key.into())).await.unwrap();
+    let import = async |caller, alias| {
+        let rows = vec![Ok(from(json!({ "url": "example.com", "alias": alias })))];
+        service.import(caller, rows, None).await.unwrap().remove(0).unwrap_err().code.as_str()
+    };
+    let ttl =
+        async || store.get_record(Key::new("link#0#secret", "link")).await.unwrap().unwrap().ttl.unwrap();
+    let short_ttl = ttl().await;
+    assert_eq!(import(&admin, "r+d").await, "upgrading");
+    assert_eq!(service.sweep_time(Duration::ZERO).await.unwrap(), None);
+    service.create_link(&admin, &from(json!({ "url": "example.com" })), None).await.unwrap();
+
+    assert!(service.run_jobs(Timestamp::MAX).await.unwrap());
+    assert_eq!([import(&admin, "r+d").await, import(&owner, "ab").await], ["alias_taken"; 2]);
+    assert_eq!(ttl().await - short_ttl, (731 - 90) * 86_400);
+    let visitor = Client::new(&serve(service).await);
+    for (path, url) in [("/r+d", "old"), ("/Ab", "printed"), ("/aB", "limited")] {
+        visitor.get(path).await.leads_to(&format!("https://example.com/{url}"));
+    }
+    visitor.get("/ab").await.is(404);
+}
+
 on_both_hosts!(
+    format_1_aliases_get_their_spellings_before_anyone_can_take_one,
     a_released_store_gives_the_answers_that_its_release_gave,
     a_released_store_gives_the_same_answers_once_it_is_upgraded,
 );

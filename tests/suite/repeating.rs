@@ -167,7 +167,47 @@ async fn an_import_keeps_a_links_past_and_never_revives_it(host: Host) {
     assert!(shortstop.records().await.iter().all(|record| record.ttl.is_none_or(|ttl| ttl > now)));
 }
 
+async fn a_create_only_key_learns_nothing_of_existing_links(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let owner = &shortstop.admin;
+    let key = owner.post("/api/v1/keys", json!({ "name": "form", "scope": "create_only" })).await.is(201);
+    let form = shortstop.visitor.with_key(key["key"].as_str().unwrap());
+    let import = async |row| {
+        form.post("/api/v1/import", json!({ "links": [row] })).await.is(200)["results"][0].clone()
+    };
+
+    owner.link("secret", json!({ "url": "https://example.com/hidden", "password": "sesame" })).await;
+    for url in ["https://example.com/guess", "https://example.com/hidden"] {
+        let result = import(json!({ "url": url, "alias": "secret" })).await;
+        assert!(
+            result["error"]["code"] == "alias_taken" && !result.to_string().contains("hidden"),
+            "{result}"
+        );
+    }
+
+    let reused = json!({ "url": "https://example.com/plan", "reuse": true });
+    let (theirs, own) =
+        (owner.create(reused.clone()).await.is(201), form.create(reused.clone()).await.is(201));
+    assert_ne!(theirs["code"], own["code"]);
+    shortstop.visitor.get(&format!("/{}", own["code"].as_str().unwrap())).await.is(302);
+    shortstop.stats_after(owner, "/api/v1/stats", 1).await;
+    assert_eq!(form.create(reused).await.is(200), own);
+
+    let request = json!({ "url": "https://example.com/order" });
+    owner.with("idempotency-key", "theirs").create(request.clone()).await.is(201);
+    form.with("idempotency-key", "theirs")
+        .create(request.clone())
+        .await
+        .is_problem(409, "idempotency_conflict");
+    let retrying = form.with("idempotency-key", "own");
+    let made = retrying.create(request.clone()).await.is(201);
+    assert_eq!(retrying.create(request.clone()).await.is(200), made);
+    owner.edit(made["code"].as_str().unwrap(), json!({ "url": "https://example.com/hidden" })).await.is(200);
+    assert!(!retrying.create(request).await.is_problem(409, "link_differs").contains("hidden"));
+}
+
 on_both_hosts!(
+    a_create_only_key_learns_nothing_of_existing_links,
     twenty_racing_repeats_give_one_link,
     reuse_takes_only_the_callers_live_unedited_link_with_the_same_options,
     a_replay_returns_the_link_as_it_now_is_and_another_body_is_refused,

@@ -69,12 +69,19 @@ pub fn record(mut item: Item) -> Result<Record, StoreError> {
     let key = key(&mut item).ok_or_else(|| StoreError::Unreadable("an item has no key".into()))?;
     let group = text(&mut item, "list_group").and_then(|shard| Some(shard.rsplit_once('#')?.0.to_owned()));
     let listing = group.zip(text(&mut item, "list_order")).map(|(group, order)| Listing { group, order });
-    match (text(&mut item, "kind"), number(&item, "version"), stamp(&item), text(&mut item, "body")) {
-        (Some(kind), Some(version), Some(stamp), Some(body)) => {
-            Ok(Record { key, kind, version, stamp, ttl: number(&item, "ttl"), listing, body })
-        }
-        _ => Err(StoreError::Unreadable(format!("{key:?} lacks its kind, version, stamp or body"))),
-    }
+    let parts = (text(&mut item, "kind"), number(&item, "version"), stamp(&item), text(&mut item, "body"));
+    // No version is 0, so a damaged item fails whoever reads it, and not the whole page.
+    let is_whole = parts.0.is_some() && parts.2.is_some() && parts.3.is_some();
+    let (kind, version, stamp, body) = parts;
+    Ok(Record {
+        key,
+        kind: kind.unwrap_or_default(),
+        version: version.filter(|_| is_whole).unwrap_or(0),
+        stamp: stamp.unwrap_or(Stamp(0)),
+        ttl: number(&item, "ttl"),
+        listing,
+        body: body.unwrap_or_default(),
+    })
 }
 
 pub fn records(items: Option<Vec<Item>>) -> Result<Vec<Record>, StoreError> {

@@ -8,6 +8,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use shortstop_shared::store::StoreError;
 
 use crate::schema;
+use crate::staging::Staged;
 
 pub const FILE_NAME: &str = "shortstop.db";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,21 +27,33 @@ pub fn io_failure(error: io::Error) -> StoreError {
     }
 }
 
-/// Creates an empty file that only its owner can read. SQLite gives its side files the same mode.
-pub fn create_private(file: &Path) -> io::Result<()> {
-    let mut options = std::fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(file).map(drop)
+/// Whether the folder has a database, or the log of one.
+pub fn has_any_file(folder: &Path) -> bool {
+    ["", "-wal"].iter().any(|suffix| folder.join(format!("{FILE_NAME}{suffix}")).exists())
 }
 
-pub fn prepare_folder(folder: &Path) -> io::Result<PathBuf> {
-    std::fs::create_dir_all(folder)?;
+/// Returns the database's path. A new one gets its name only with its schema, so an empty file is a lost one.
+pub fn prepare_folder(folder: &Path) -> Result<PathBuf, StoreError> {
     let file = folder.join(FILE_NAME);
-    match create_private(&file) {
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(file),
+    if !has_any_file(folder) {
+        std::fs::create_dir_all(folder).map_err(io_failure)?;
+        let staged = Staged::beside(&file).map_err(io_failure)?;
+        open_writer(&staged.path())?.close().map_err(|(_, error)| failure(error))?;
+        match staged.create_target() {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(io_failure(error)),
+            _ => {}
+        }
     }
+    let lost = match file.metadata() {
+        Ok(metadata) if metadata.len() > 0 => return Ok(file),
+        Ok(_) => "is empty (0 bytes)",
+        Err(error) if error.kind() == io::ErrorKind::NotFound => "is missing, though its log is there",
+        Err(error) => return Err(io_failure(error)),
+    };
+    Err(StoreError::Unavailable(format!(
+        "{FILE_NAME} {lost}, as a failed copy leaves it. Starting afresh would free every code. \
+         Restore a backup or, if this deployment never had a link, remove the folder"
+    )))
 }
 
 /// How much memory and log the writer may use.

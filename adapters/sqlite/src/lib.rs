@@ -5,6 +5,7 @@ mod database;
 mod readers;
 mod rows;
 mod schema;
+mod staging;
 mod writer;
 
 use std::path::Path;
@@ -32,7 +33,7 @@ pub struct SqliteStore {
 impl SqliteStore {
     /// Opens the database in `folder`, creating both if need be.
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
-        let file = database::prepare_folder(folder).map_err(database::io_failure)?;
+        let file = database::prepare_folder(folder)?;
         let writer = Writer::start(database::open_writer(&file)?).map_err(database::io_failure)?;
         Ok(Self { readers: Readers::new(file), writer })
     }

@@ -16,14 +16,19 @@ macro_rules! select {
 
 fn record(row: &Row) -> Result<Record> {
     let listing = Option::zip(row.get(6)?, row.get(7)?).map(|(group, order)| Listing { group, order });
+    // No version is 0, so a damaged row fails whoever reads it, and not the whole page.
+    let (version, body) = match (row.get(3), row.get(8)) {
+        (Ok(version), Ok(body)) => (version, body),
+        _ => (0, String::from_utf8_lossy(row.get_ref(8)?.as_bytes().unwrap_or_default()).into_owned()),
+    };
     Ok(Record {
         key: Key { partition: row.get(0)?, sort: row.get(1)? },
         kind: row.get(2)?,
-        version: row.get(3)?,
+        version,
         stamp: Stamp(row.get(4)?),
         ttl: row.get(5)?,
         listing,
-        body: row.get(8)?,
+        body,
     })
 }
 

@@ -17,6 +17,7 @@ use shortstop_shared::error::quoted;
 use url::{Host, Url};
 
 use super::exit::{Exit, Failure};
+use super::remarks::say;
 use super::retry::{Backoff, RetryPolicy};
 use crate::client::problem::Problem;
 
@@ -199,7 +200,7 @@ impl Request {
 
     /// Walks a list, for up to `limit` items.
     pub fn pages(self, limit: Option<usize>) -> Pages {
-        Pages { request: self, left: limit.unwrap_or(usize::MAX), cursor: Some(String::new()) }
+        Pages { request: self, left: limit.unwrap_or(usize::MAX), cursor: Some(String::new()), damaged: 0 }
     }
 }
 
@@ -223,6 +224,8 @@ struct Page<T> {
     )]
     items: Vec<T>,
     next_cursor: Option<String>,
+    #[serde(default)]
+    damaged: Vec<String>,
 }
 
 pub struct Pages {
@@ -230,6 +233,7 @@ pub struct Pages {
     left: usize,
     /// Empty at the start, and `None` at the end. A page can be short or empty without being the last.
     cursor: Option<String>,
+    damaged: usize,
 }
 
 impl Pages {
@@ -239,7 +243,19 @@ impl Pages {
         let page: Page<T> =
             request.query("cursor", Some(cursor).filter(|text| !text.is_empty())).json().await?;
         (self.left, self.cursor) = (self.left.saturating_sub(page.items.len()), page.next_cursor);
+        self.damaged += page.damaged.len();
+        for name in &page.damaged {
+            say(format_args!("{} is left out: its stored record is damaged.", quoted(name)));
+        }
         Ok(Some(page.items))
+    }
+
+    /// Fails if the walk passed over anything, so that a script does not take it for whole.
+    pub fn require_whole(&self) -> Result<()> {
+        match self.damaged {
+            0 => Ok(()),
+            count => Err(Exit::SomeRowsFailed.because(format!("Damaged records left out: {count}.")).into()),
+        }
     }
 
     /// Whether the limit stopped the walk before the list's end.

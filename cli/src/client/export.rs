@@ -65,5 +65,5 @@ async fn write(pages: Pages, file: OutputFile, format: ExportFormat) -> Result<(
     if protected > 0 {
         say(format_args!("Passwords are not exported, so {protected} of them will be paused on import."));
     }
-    Ok(())
+    fetched.1.require_whole()
 }

@@ -1,13 +1,9 @@
 //! The commands for single links, and `list`.
 
-use std::io::{IsTerminal, Write};
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use http::Method;
-use qrcode::render::unicode::Dense1x2;
-use serde_json::{Value, json};
+use serde_json::json;
 use shortstop_shared::code::Code;
 use shortstop_shared::error::quoted;
 use shortstop_shared::link::Status;
@@ -17,8 +13,6 @@ use super::api::{Api, Request};
 use super::bodies::{LinkOptions, clearing};
 use super::exit::Exit;
 use super::option_flags;
-use super::output::{print, text};
-use super::output_file::{OutputFile, has_extension};
 use super::session::Session;
 
 fn fields() -> Vec<&'static str> {
@@ -159,39 +153,4 @@ pub async fn delete(link: Named, Session { api, output }: &Session) -> Result<()
 pub async fn history(link: Named, Session { api, output }: &Session) -> Result<()> {
     let pages = link.request(api, Method::GET, &["history"])?.pages(None);
     output.list(pages, &["revision", "at", "action", "by/name", "by/via", "changes"]).await
-}
-
-#[derive(clap::Args)]
-pub struct Qr {
-    #[command(flatten)]
-    link: Named,
-    /// Write an image here [default: draw on a terminal, or write to standard output]
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// [default: by the file's name, or svg]
-    #[arg(long, value_parser = ["svg", "png"])]
-    format: Option<String>,
-    /// The least width in pixels [default: 512]
-    #[arg(long, value_name = "PIXELS")]
-    size: Option<u32>,
-}
-
-pub async fn qr(qr: Qr, Session { api, .. }: &Session) -> Result<()> {
-    if qr.output.is_none() && qr.format.is_none() && std::io::stdout().is_terminal() {
-        let link: Value = qr.link.request(api, Method::GET, &[])?.json().await?;
-        let short_url = text(&link["short_url"]);
-        let code = qrcode::QrCode::new(&short_url).map_err(anyhow::Error::msg)?;
-        for line in code.render::<Dense1x2>().build().lines() {
-            // Black on white whatever the theme, since some scanners read no other.
-            print(console::style(line).black().on_white().on_bright().force_styling(true))?;
-        }
-        return print(short_url);
-    }
-    let path = qr.output.as_deref().unwrap_or(Path::new("-"));
-    let format = qr.format.as_deref().or(has_extension(path, &["png"]).then_some("png"));
-    let request = qr.link.request(api, Method::GET, &["qr"])?.query("format", format);
-    let image = request.query("size", qr.size.map(|size| size.to_string())).bytes().await?;
-    let mut file = OutputFile::create(path)?;
-    file.write_all(&image)?;
-    file.keep()
 }

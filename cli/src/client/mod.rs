@@ -17,6 +17,7 @@ mod option_flags;
 mod output;
 mod output_file;
 mod problem;
+mod qr;
 mod remarks;
 mod retry;
 mod session;
@@ -74,7 +75,7 @@ pub enum Command {
     /// Show the clicks on a link, or on all of yours
     Stats(With<stats::Stats>),
     /// Draw a link's QR code
-    Qr(With<links::Qr>),
+    Qr(With<qr::Qr>),
     /// Make links from a spreadsheet or another shortener's export
     Import(With<import::Import>),
     /// Write all your links as CSV or JSON Lines
@@ -112,7 +113,7 @@ impl Command {
             Self::Delete(with) => with.run(links::delete).await,
             Self::History(with) => with.run(links::history).await,
             Self::Stats(with) => with.run(stats::run).await,
-            Self::Qr(with) => with.run(links::qr).await,
+            Self::Qr(with) => with.run(qr::run).await,
             Self::Import(with) => import::run(with.own, &with.connection, with.json).await,
             Self::Export(with) => with.run(export::run).await,
             Self::Key(with) => with.run(keys::run).await,

@@ -134,6 +134,6 @@ impl Output {
         if pages.is_cut_short() {
             say(format_args!("These are the first {count}. Add --all for any others."));
         }
-        Ok(())
+        pages.require_whole()
     }
 }

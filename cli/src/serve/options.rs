@@ -30,10 +30,10 @@ pub struct Options {
     /// 6 to 12 [default: 7]
     #[arg(long, env = "SHORTSTOP_CODE_LENGTH", value_name = "N")]
     code_length: Option<CodeLength>,
-    /// For links that state none: a duration, or never [default: 30d]
+    /// For generated codes that state none: a duration, or never [default: 30d]
     #[arg(long, env = "SHORTSTOP_DEFAULT_EXPIRY", value_name = "PERIOD")]
     default_expiry: Option<Period>,
-    /// How long until history and daily statistics are removed, or never [default: 731d]
+    /// How long until history, daily statistics and expired links are removed, or never [default: 731d]
     #[arg(long, env = "SHORTSTOP_RETENTION", value_name = "PERIOD")]
     retention: Option<Period>,
     /// For accounts with no limit of their own [default: 200000]

@@ -62,6 +62,10 @@ impl Caller {
         Self { reached: host.to_owned(), ..self }
     }
 
+    pub(crate) fn can_read(&self) -> bool {
+        self.require(Permission::Read).is_ok()
+    }
+
     pub fn require(&self, permission: Permission) -> Result<()> {
         use Permission::{Administer, Create, Oversee, Read};
         if matches!(permission, Oversee | Administer) && !self.account.admin {

@@ -33,7 +33,7 @@ pub(crate) struct KeyRecord {
     name: String,
     scope: ScopeRecord,
     created_at: Timestamp,
-    revoked_at: Option<Timestamp>,
+    pub revoked_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

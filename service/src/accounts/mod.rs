@@ -3,6 +3,7 @@
 mod account;
 mod administration;
 mod caller;
+pub(crate) mod carry_over;
 mod keys;
 mod sign_in;
 mod storage;

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::directory::Directory;
 use shortstop_shared::error::{Error, Result};
-use shortstop_shared::link::{AccountId, Claim, LinkKey};
+use shortstop_shared::link::{AccountId, Claim, LinkKey, Slot};
 use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Stored, Write};
 use shortstop_shared::visit::resolve;
 
@@ -114,18 +114,22 @@ impl Service {
         }
         // Nearly every code is typed exactly, so those claims are read in one call.
         let keys: Vec<_> = open.iter().map(|(key, _)| key.of::<Claim>()).collect();
-        let claims = self.store.get_all::<Claim>(&keys).await?;
+        let claims = self.store.get_many(&keys).await?;
         let exact: &HashMap<_, _> = &open.iter().map(|(key, _)| key.clone()).zip(claims).collect();
         let read_owner = |key: LinkKey| async move {
-            let claim = match exact.get(&key) {
-                Some(claim) => claim.clone(),
-                None => self.store.get::<Claim>(key.of::<Claim>()).await?,
+            let slot = match exact.get(&key) {
+                Some(record) => Slot::read(record.as_ref()),
+                None => Slot::read(self.store.get_record(key.of::<Claim>()).await?.as_ref()),
             };
-            Ok(claim.map(|claim| (key, claim.value.owner)))
+            // A damaged claim ends the search, or its clicks would go to a twin.
+            Ok(self
+                .damage
+                .skip(slot)
+                .map_or(Slot::Issued(None), |slot| slot.map(|claim| Some((key, claim.owner)))))
         };
         let resolving: Vec<_> = open.iter().map(|(typed, _)| resolve(typed, read_owner)).collect();
         for (link, (_, day)) in try_join_all(resolving).await?.into_iter().zip(open) {
-            if let Some((key, owner)) = link {
+            if let Some((key, owner)) = link.flatten() {
                 found(key, owner, day);
             }
         }
@@ -146,14 +150,18 @@ impl Service {
         }
         let plan = || async {
             let mut stored = self.store.get_many(&keys).await?.into_iter();
-            let counted = Stored::<CountedMarker>::read(stored.next().flatten())?;
-            let is_done = counted.as_ref().is_some_and(|counted| counted.value.0 >= batch.round);
+            let counted = stored.next().flatten();
+            let round = counted.as_ref().and_then(|marker| self.damage.skip(marker.read::<CountedMarker>()));
+            let is_done = round.is_some_and(|round| round.0 >= batch.round);
             let done = Record::of(marker.clone(), &CountedMarker(batch.round)).kept_until(batch.forget_at);
-            let mut writes = vec![Write::Put(done, Expect::as_read(&counted))];
+            let mut writes = vec![Write::Put(done, Expect::still(counted.as_ref()))];
             let mut totals = Vec::new();
             for (scope, increase) in increases {
+                // A damaged count is kept as it is, and the others go on.
                 for added in &increase.days {
-                    let before = Stored::<Day>::read(stored.next().flatten())?;
+                    let Some(before) = self.damage.skip(Stored::<Day>::read(stored.next().flatten())) else {
+                        continue;
+                    };
                     let as_read = Expect::as_read(&before);
                     let mut day = before.map_or_else(|| Day::new(added.day), |before| before.value);
                     day.add(added);
@@ -163,7 +171,10 @@ impl Service {
                         as_read,
                     ));
                 }
-                let before = Stored::<Total>::read(stored.next().flatten())?;
+                let Some(before) = self.damage.skip(Stored::<Total>::read(stored.next().flatten())) else {
+                    totals.push(0);
+                    continue;
+                };
                 let as_read = Expect::as_read(&before);
                 let mut total = before.map_or_default(|before| before.value);
                 if !is_done {

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
-use shortstop_shared::store::{Expect, Key, Kind, Range, Record, Stored, Write};
+use shortstop_shared::store::{Expect, Key, Kind, Range, Record, Write};
 
 use super::counting::Batch;
 use super::tally::Tally;
@@ -14,10 +14,6 @@ use crate::secret::dated_id;
 const ENTRIES: &str = "journal";
 /// Bounds the memory of one fold.
 const ENTRIES_IN_A_FOLD: usize = 64;
-
-impl Kind for Tally {
-    const KIND: &'static str = "journal-entry";
-}
 
 /// Fixes which entries make up a round before any is counted, so that whoever finds it can finish it.
 #[derive(Default, Serialize, Deserialize)]
@@ -111,9 +107,11 @@ impl Service {
 
     /// Counts the oldest entries, or finishes a fold that was cut short.
     pub async fn fold_journal(&self) -> Result<Folded> {
-        let stored = self.store.get::<Fold>(fold_key()).await?;
-        let mut as_read = Expect::as_read(&stored);
-        let mut fold = stored.map_or_default(|stored| stored.value);
+        let stored = self.store.get_record(fold_key()).await?;
+        let mut as_read = Expect::still(stored.as_ref());
+        // No round has come as far as the time in milliseconds, so the markers take the next for new.
+        let afresh = || Fold { round: self.now().as_millisecond().unsigned_abs(), ..Fold::default() };
+        let mut fold = stored.map_or_default(|stored| self.damage.skip(stored.read()).unwrap_or_else(afresh));
         let mut folded = Folded::Backlog;
         if fold.entries.is_empty() {
             let entries = self.waiting().await?;
@@ -128,18 +126,25 @@ impl Service {
             }
         }
         if !fold.is_counted {
-            let mut tally = Tally::default();
+            let (mut tally, mut counted) = (Tally::default(), Vec::new());
             for id in &fold.entries {
-                // Gone only if another host has finished this round.
-                let Some(Stored { value, .. }) = self.store.get::<Tally>(entry_key(id)).await? else {
-                    return Ok(Folded::Some);
+                let Some(record) = self.store.get_record(entry_key(id)).await? else {
+                    // Another host has finished this round, unless the entry was lost.
+                    if Expect::still(self.store.get_record(fold_key()).await?.as_ref()) != as_read {
+                        return Ok(Folded::Some);
+                    }
+                    continue;
                 };
-                tally.absorb(value);
+                if let Some(entry) = self.damage.skip(Tally::read(&record)) {
+                    tally.absorb(entry);
+                    counted.push(id.clone());
+                }
             }
             self.count(&Batch { source: ENTRIES, round: fold.round, forget_at: None }, tally).await?;
             fold.is_counted = true;
-            let no_longer_waiting =
-                fold.entries.iter().map(|id| Write::Delete(waiting_key(id), Expect::Anything));
+            // Only those that were counted are removed, so a damaged one is kept.
+            let all = std::mem::replace(&mut fold.entries, counted);
+            let no_longer_waiting = all.iter().map(|id| Write::Delete(waiting_key(id), Expect::Anything));
             if !self.save(&fold, &mut as_read, no_longer_waiting.collect()).await? {
                 return Ok(Folded::Some);
             }

@@ -1,6 +1,7 @@
 //! `serve`'s clicks on their way from a redirect to the journal. Nothing here makes a redirect wait.
 
 use std::collections::VecDeque;
+use std::mem::DropGuard;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -122,7 +123,9 @@ impl Flusher {
     fn gather(&self) {
         let (buffer, builder) = &mut *self.spare.lock();
         std::mem::swap(buffer, &mut *self.recorder.buffer.lock());
-        let mut rest = buffer.text.as_str();
+        // Even after a panic, or the next clicks would be given this text.
+        let text = DropGuard::new(&mut buffer.text, String::clear);
+        let mut rest = text.as_str();
         for Buffered { site, code, second, address, lengths } in buffer.clicks.drain(..) {
             let [user_agent, referrer, country] = lengths.map(|length| {
                 let text;
@@ -134,7 +137,6 @@ impl Flusher {
                 self.seal(builder);
             }
         }
-        buffer.text.clear();
     }
 
     /// Writes every click recorded so far, and returns whether there were any. What fails is kept for the next call.

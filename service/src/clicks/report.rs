@@ -4,7 +4,6 @@ use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
-use shortstop_shared::store::Record;
 use utoipa::ToSchema;
 
 use super::counts::{Breakdown, Day, StatsScope, Total};
@@ -124,8 +123,9 @@ impl Service {
     async fn summarise(&self, scope: StatsScope<'_>, window: &Window) -> Result<(Summary, Vec<Day>, Total)> {
         let (first, last) = window.days();
         let days = self.store.range(scope.days(first, last)).await?;
-        let days = days.iter().map(Record::read).collect::<Result<Vec<Day>, _>>()?;
-        let total = self.store.get::<Total>(scope.total()).await?.map_or_default(|total| total.value);
+        let days: Vec<Day> = days.iter().filter_map(|day| self.damage.skip(day.read())).collect();
+        let total = self.store.get_record(scope.total()).await?;
+        let total: Total = total.and_then(|total| self.damage.skip(total.read())).unwrap_or_default();
         let (from, series) = window.series(&days)?;
         let summary = Summary {
             from,

@@ -10,6 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use shortstop_shared::code::Code;
 use shortstop_shared::link::{AccountId, DomainId};
+use shortstop_shared::store::{Kind, Record, StoreError};
 
 use super::agent::Agent;
 use super::counts::{DIMENSIONS, Day, QUARTERS_A_DAY, quarter_of};
@@ -79,7 +80,27 @@ fn number(index: usize) -> u32 {
     u32::try_from(index).unwrap_or(u32::MAX)
 }
 
+impl Kind for Tally {
+    const KIND: &'static str = "journal-entry";
+}
+
 impl Tally {
+    /// Refuses one whose numbers lead nowhere.
+    pub(super) fn read(record: &Record) -> Result<Self, StoreError> {
+        let tally: Self = record.read()?;
+        let names_fit =
+            tally.profiles.iter().flatten().flatten().flatten().all(|name| *name < number(tally.names.len()));
+        let row_fits = |(_, site, _, profile): &Row| {
+            *site < number(tally.sites.len()) && *profile < number(tally.profiles.len())
+        };
+        match names_fit && tally.rows.keys().all(row_fits) {
+            true => Ok(tally),
+            false => {
+                Err(StoreError::Unreadable(format!("{:?}: a row names what it does not hold", record.key)))
+            }
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }

@@ -1,9 +1,13 @@
-//! A deployment as a whole: setting it up, and moving it to another store.
+//! A deployment as a whole: setting it up, moving it to another store, and mending it after a restore.
 
+mod carry_over;
+mod format;
 mod migration;
 mod records;
 mod set_up;
+mod sweep;
 
+pub use carry_over::CarriedOver;
 pub use migration::migrate;
 pub(crate) use records::Deployment;
 pub use set_up::{AdminAccess, parse_base_url};
@@ -13,4 +17,6 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Deployment>(),
     AnyKind::of::<records::OperatorKey>(),
     AnyKind::of::<migration::Progress>(),
+    AnyKind::of::<records::Format>(),
+    AnyKind::of::<sweep::SweepHorizon>(),
 ];

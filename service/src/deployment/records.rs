@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use shortstop_shared::link::AccountId;
-use shortstop_shared::store::{Key, Kind};
+use shortstop_shared::store::{Key, Kind, Record};
 
 /// Written once, by the first start or by `init`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,4 +35,17 @@ impl Kind for OperatorKey {
 
 pub(super) fn key_of<T: Kind>() -> Key {
     Key::new("deployment", T::KIND)
+}
+/// Absent from a format 1 store until its upgrade has finished.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Format(pub u32);
+
+impl Kind for Format {
+    const KIND: &'static str = "format";
+}
+
+impl Format {
+    pub fn current() -> Record {
+        Record::of(key_of::<Self>(), &Self(2))
+    }
 }

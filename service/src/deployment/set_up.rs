@@ -5,7 +5,7 @@ use shortstop_shared::link::AccountId;
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 use url::Url;
 
-use super::records::{Deployment, OperatorKey, key_of};
+use super::records::{Deployment, Format, OperatorKey, key_of};
 use crate::Service;
 use crate::accounts::{Account, KeyRecord, Scope};
 use crate::contention::transact;
@@ -119,6 +119,7 @@ impl Service {
         let deployment = Deployment { secret: random_text(43), admin: admin.id.clone() };
         let mut writes = self.operator_key_writes(&admin.id, key, Expect::Absent);
         writes.push(Write::insert(admin.record()));
+        writes.push(Write::insert(Format::current()));
         writes.push(Write::insert(Record::of(Deployment::key(), &deployment)));
         Ok(self.store.try_commit(writes).await?)
     }

@@ -8,7 +8,6 @@ use shortstop_shared::link::{AccountId, Link};
 use shortstop_shared::store::Page;
 
 use super::job::{Job, PAGE, Step};
-use super::takedowns::links_in;
 use crate::Service;
 use crate::links::ActorRecord;
 
@@ -37,7 +36,7 @@ impl Job for AccountTakedown {
     async fn step(&self, service: &Service, position: Option<&str>, requested_at: Timestamp) -> Result<Step> {
         let Page { records, next } =
             service.store.listed(&Link::owner_group(&self.account), position, PAGE).await?;
-        let links = links_in(&records);
+        let links = service.links_in(&records);
         let examined = links.len() as u64;
         let due = links.into_iter().filter(|link| link.takedown.is_none() && link.created_at <= requested_at);
         let due = due.map(|link| (link, self.reason.clone())).collect();

@@ -8,7 +8,6 @@ use shortstop_shared::link::Link;
 use shortstop_shared::store::Page;
 
 use super::job::{Job, PAGE, Step};
-use super::takedowns::links_in;
 use crate::Service;
 use crate::destination::Destination;
 use crate::links::ActorRecord;
@@ -34,7 +33,7 @@ impl Job for BlocklistSweep {
             service.blocklist_probes.clear();
         }
         let Page { records, next } = service.store.scan(position, PAGE).await?;
-        let mut links = links_in(&records);
+        let mut links = service.links_in(&records);
         let examined = links.len() as u64;
         links.retain(|link| link.takedown.is_none());
         let blocked = blocked_among(service, links).await?;

@@ -2,6 +2,7 @@
 
 mod account_takedown;
 mod blocklist_sweep;
+mod format_2;
 mod job;
 mod recheck;
 mod record;

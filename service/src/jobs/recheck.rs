@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::error::{Error, Result};
-use shortstop_shared::link::CodeRecords;
+use shortstop_shared::link::Link;
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 
 use super::job::Queue;
@@ -22,8 +22,13 @@ impl Queue for Rechecks {
             return Ok(false);
         }
         let recheck = |record: Record| async move {
-            let Recheck(key) = record.read()?;
-            if let Some(Stored { value: link, .. }) = CodeRecords::read(&*service.store, &key).await?.link {
+            let Some(Recheck(key)) = service.damage.skip(record.read()) else { return Ok(false) };
+            let Some(link) =
+                service.damage.skip(Stored::<Link>::read(service.store.get_record(key.of::<Link>()).await?))
+            else {
+                return Ok(false);
+            };
+            if let Some(Stored { value: link, .. }) = link {
                 match service.ask_reputation(link.destinations().collect()).await {
                     Verdict::Unknown => return Ok(false),
                     Verdict::Clean => {}

@@ -7,6 +7,7 @@ use shortstop_shared::store::Range;
 
 use super::account_takedown::AccountTakedown;
 use super::blocklist_sweep::BlocklistSweep;
+use super::format_2::UpgradeToFormat2;
 use super::job::{Job, Queue};
 use super::recheck::Rechecks;
 use super::record::{JobRecord, PARTITION, Pass, Task, key};
@@ -16,8 +17,9 @@ use crate::contention::update;
 
 type Loader = fn(&Task) -> Option<Box<dyn Job>>;
 
-const JOBS: &[Loader] = &[load::<AccountTakedown>, load::<BlocklistSweep>, load::<UpgradeRecords>];
-const QUEUES: &[&dyn Queue] = &[&Rechecks];
+const JOBS: &[Loader] =
+    &[load::<AccountTakedown>, load::<BlocklistSweep>, load::<UpgradeRecords>, load::<UpgradeToFormat2>];
+const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks];
 
 fn load<J: Job + DeserializeOwned + 'static>(task: &Task) -> Option<Box<dyn Job>> {
     Some(Box::new(J::deserialize(task.parameters_for(J::name())?).ok()?))

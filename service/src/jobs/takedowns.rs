@@ -1,21 +1,23 @@
 //! What the jobs that take links down share.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use shortstop_shared::error::Result;
+use shortstop_shared::error::{Fault, Result};
 use shortstop_shared::link::Link;
-use shortstop_shared::store::{Record, StoreError};
+use shortstop_shared::store::Record;
 
 use crate::Service;
 use crate::links::ActorRecord;
 
-/// The links among `records`. One that cannot be read does not redirect either, and is left out.
-pub fn links_in(records: &[Record]) -> Vec<Link> {
-    let links = records.iter().filter(|record| record.is::<Link>()).map(Record::read::<Link>);
-    let skip = |error: &StoreError| tracing::error!(%error, "a job skipped a link");
-    links.filter_map(|link| link.inspect_err(skip).ok()).collect()
-}
-
 impl Service {
+    /// The links among `records`. One that cannot be read does not redirect either, and is left out.
+    pub(super) fn links_in(&self, records: &[Record]) -> Vec<Link> {
+        records
+            .iter()
+            .filter(|record| record.is::<Link>())
+            .filter_map(|record| self.damage.skip(record.read()))
+            .collect()
+    }
+
     /// With `for_destination`, spares a link whose owner has pointed it elsewhere since it was read.
     pub(super) async fn take_down_each(
         &self,
@@ -28,7 +30,14 @@ impl Service {
                 |link: &Link| seen.destinations().all(|url| link.destinations().any(|still| still == url));
             let deserves =
                 |link: Option<&Link>| link.is_some_and(|link| !for_destination || still_leads_there(link));
-            self.take_down_if(&seen.key, by.clone(), &reason, deserves).await
+            match self.take_down_if(&seen.key, by.clone(), &reason, deserves).await {
+                // Its claim is damaged, so it does not redirect.
+                Err(error) if error.fault == Fault::Internal => {
+                    error.log();
+                    Ok(false)
+                }
+                outcome => outcome,
+            }
         };
         let outcomes = stream::iter(links).map(take_down).buffer_unordered(self.store.parallelism());
         outcomes.try_fold(0, |count, done| async move { Ok(count + u64::from(done)) }).await

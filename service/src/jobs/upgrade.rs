@@ -31,6 +31,8 @@ impl Job for UpgradeRecords {
 
     async fn step(&self, service: &Service, position: Option<&str>, _: Timestamp) -> Result<Step> {
         let Page { records, next } = service.store.scan(position, PAGE).await?;
+        // For the aliases that old instances made after the job of format 2 had passed.
+        service.reserve_spellings(&records).await?;
         upgrade_page(&*service.store, &all_kinds(), &records).await?;
         Ok(Step { next, examined: records.len() as u64, taken_down: 0 })
     }

@@ -32,9 +32,9 @@ impl Changes {
         })
     }
 
-    /// Where the default lifetime is counted from, so that a link does not end before it begins.
-    pub fn start(&self, now: Timestamp) -> Timestamp {
-        self.options.starts_at.flatten().map_or(now, |start| start.max(now))
+    /// Where a lifetime is counted from, so that a link does not end before it begins.
+    pub fn start(&self, link: &Link, now: Timestamp) -> Timestamp {
+        self.options.starts_at.unwrap_or(link.starts_at).map_or(now, |start| start.max(now))
     }
 
     pub fn apply(&self, link: &mut Link, now: Timestamp) -> Result<()> {
@@ -43,7 +43,7 @@ impl Changes {
         }
         self.options.apply(link);
         link.paused = self.paused.unwrap_or(link.paused);
-        link.expires_at = self.expiry.resolve(now, link.expires_at);
+        link.expires_at = self.expiry.resolve(self.start(link, now), link.expires_at);
         if let Some(deleted) = self.deleted {
             link.deleted_at = deleted.then(|| link.deleted_at.unwrap_or(now));
         }

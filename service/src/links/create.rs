@@ -3,13 +3,14 @@
 use std::ops::ControlFlow;
 
 use shortstop_shared::code::Code;
-use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
-use shortstop_shared::link::{Claim, CodeRecords, DomainId, Link, LinkKey, Takedown};
-use shortstop_shared::store::{Commit, Expect, Write};
+use shortstop_shared::error::{Error, ErrorCode, Fault, Result};
+use shortstop_shared::link::{Claim, CodeRecords, DomainId, Link, LinkKey, Slot};
+use shortstop_shared::store::{Commit, Write};
 
 use super::changes::Changes;
-use super::draft::{ARRIVED_TAKEN_DOWN, Draft};
+use super::draft::Draft;
 use super::repeats::{Idempotency, Reuse, has_same_password};
+use super::spellings::already_issued;
 use super::{ImportedState, LinkBehaviour, LinkRequest, LinkView};
 use crate::accounts::{Caller, Permission};
 use crate::contention::retry;
@@ -28,13 +29,14 @@ pub struct Creation {
     pub is_new: bool,
 }
 
-fn alias_taken(detail: String) -> Error {
-    Error::new(ErrorCode::AliasTaken, detail).in_field("alias")
-}
-
-/// What a request for this code gets once it has been issued.
-pub fn already_issued(code: &Code) -> Error {
-    alias_taken(format!("The alias {} is taken. A code is issued only once.", quoted(code.as_str())))
+/// A key that may not read links learns nothing of an earlier one but what its own request said, and the code.
+fn conceal(link: &mut LinkView) -> Result<()> {
+    if link.revision > 1 {
+        let detail = "The link that this request made has since been changed, and this key may not read it.";
+        return Err(Error::new(ErrorCode::LinkDiffers, detail));
+    }
+    (link.clicks, link.clicks_left) = (0, link.max_clicks);
+    Ok(())
 }
 
 impl Service {
@@ -62,13 +64,16 @@ impl Service {
             let draft = self.draft(caller, request, imported).await?;
             self.issue(caller, request, draft, idempotency).await
         };
-        let (creation, is_replay) = match (attempt.await, idempotency) {
+        let (mut creation, is_replay) = match (attempt.await, idempotency) {
             (Err(error), Some(idempotency)) if error.fault != Fault::Unavailable => {
                 let link = self.replay(idempotency, request).await?.ok_or(error)?;
                 (Creation { link, is_new: false }, true)
             }
             (outcome, _) => (outcome?, false),
         };
+        if !creation.is_new && !caller.can_read() {
+            conceal(&mut creation.link)?;
+        }
         // An import's short URLs get printed, so an earlier link must still do what its row says.
         if let (Some(imported), Creation { link, is_new: false }) = (imported, &creation) {
             let wanted = LinkBehaviour::of(request, imported, self.now()).await?;
@@ -99,12 +104,13 @@ impl Service {
         let has_alias = alias.is_some();
         let key = LinkKey(domain, alias.map_or_else(|| Code::alias("_"), Ok)?);
         let mut link = Link::plain(key, caller.account.id.clone(), String::new(), now);
-        // The default would silently end a link that is already in print.
-        if changes.expiry == Expiry::Unstated && !(imported.is_some() && has_alias) {
-            link.expires_at = self.settings.default_expiry.from(changes.start(now));
+        // An alias is chosen to be printed, and the default would silently end it.
+        if changes.expiry == Expiry::Unstated && !has_alias {
+            link.expires_at = self.settings.default_expiry.from(changes.start(&link, now));
         }
         changes.apply(&mut link, now)?;
-        let reuse = (request.reuse == Some(true)).then(|| Reuse::new(&link, has_alias, changes.expiry));
+        let reuse =
+            (request.reuse == Some(true)).then(|| Reuse::new(caller, &link, has_alias, changes.expiry));
         let mut draft = Draft { has_alias, reuse, ..Draft::of(link) };
         if let Some(imported) = imported {
             draft.apply_imported(imported, now)?;
@@ -149,11 +155,11 @@ impl Service {
                     let link = LinkView::of(draft.link, draft.clicks, draft.spent, &directory, self.now());
                     ControlFlow::Break(Creation { link, is_new: true })
                 }
-                Claimed::AliasTaken if draft.is_import => {
+                Claimed::AliasTaken if draft.is_import && caller.can_read() => {
                     ControlFlow::Break(self.imported_before(&draft.link, request).await?)
                 }
                 Claimed::AliasTaken => return Err(already_issued(&draft.link.key.1)),
-                Claimed::ReuseOvertaken => ControlFlow::Continue(draft),
+                Claimed::Overtaken => ControlFlow::Continue(draft),
             })
         };
         retry(draft, attempt).await
@@ -187,7 +193,9 @@ impl Service {
 
     async fn claim_code(&self, draft: &mut Draft, idempotency: Option<&Idempotency>) -> Result<Claimed> {
         self.make_domain_permanent(draft.link.key.0).await?;
-        let mut twin = draft.link.key.plain_form().filter(|_| draft.has_alias);
+        if draft.has_alias {
+            self.require_reserved_spellings().await?;
+        }
         for collisions in 0..=MAX_COLLISIONS {
             if !draft.has_alias {
                 let secret = &self.deployment().await?.secret;
@@ -198,50 +206,48 @@ impl Service {
                 draft.link.key.1 = code;
             }
             let now = self.now();
-            let mut writes = draft.writes(now)?;
+            let mut writes = draft.writes(now, self.settings.retention)?;
             let mut add = |write: Option<Write>| {
                 writes.push(write?);
                 Some(writes.len() - 1)
             };
             let repeat_at = add(idempotency.map(|idempotency| idempotency.write(&draft.link, now)));
             let reuse_at = add(draft.reuse.as_ref().map(|reuse| reuse.write(&draft.link, now)));
-            add(twin.as_ref().map(|twin| Write::Check(twin.of::<Claim>(), Expect::Absent)));
 
             let Commit::Refused(failed) = self.store.commit(writes).await? else { return Ok(Claimed::Done) };
             let has_failed = |at: Option<usize>| at.is_some_and(|at| failed.contains(&at));
             if has_failed(repeat_at) {
                 return Err(Idempotency::conflict());
             } else if has_failed(reuse_at) {
-                return Ok(Claimed::ReuseOvertaken);
-            } else if has_failed(Some(0)) && draft.has_alias {
-                return Ok(Claimed::AliasTaken);
-            } else if let Some(twin) = twin.take() {
-                self.require_own_twin(draft, &twin).await?;
+                return Ok(Claimed::Overtaken);
+            } else if draft.has_alias {
+                return self.explain_refused_alias(draft, failed.contains(&0)).await;
             }
         }
         Err(exhausted())
     }
 
-    /// Visitors who type a code in capitals reach its plain form, and must not be drawn away from it.
-    async fn require_own_twin(&self, draft: &Draft, twin: &LinkKey) -> Result<()> {
-        let link = &draft.link;
-        // A twin that arrived taken down never had visitors here, and may be from the same export.
-        let bars = |takedown: &Takedown| !draft.is_import || takedown.reason != ARRIVED_TAKEN_DOWN;
-        match self.store.get::<Claim>(twin.of::<Claim>()).await? {
-            Some(claim)
-                if claim.value.owner != link.owner || claim.value.takedown.as_ref().is_some_and(bars) =>
-            {
-                let (alias, twin) = (quoted(link.key.1.as_str()), quoted(twin.1.as_str()));
-                Err(alias_taken(format!("The alias {alias} is too like {twin}, which is taken.")))
-            }
-            _ => Ok(()),
+    /// After a refusal that its own claim, or its plain form's, may have caused.
+    async fn explain_refused_alias(&self, draft: &mut Draft, claim_failed: bool) -> Result<Claimed> {
+        let plain = draft.link.key.plain_form();
+        if claim_failed && plain.is_some() {
+            return Ok(Claimed::AliasTaken);
         }
+        let there = self.store.get_record(plain.as_ref().unwrap_or(&draft.link.key).of::<Claim>()).await?;
+        match Slot::read(there.as_ref()) {
+            Ok(Slot::Issued(_)) if plain.is_none() => return Ok(Claimed::AliasTaken),
+            Ok(slot) => self.require_own_spelling(&draft.link, draft.is_import, slot).await?,
+            // A damaged claim still holds its code.
+            Err(_) => return Err(already_issued(&draft.link.key.1)),
+        }
+        draft.plain_slot = there;
+        Ok(Claimed::Overtaken)
     }
 }
 
 enum Claimed {
     Done,
     AliasTaken,
-    /// A racing request made the link that this one should reuse.
-    ReuseOvertaken,
+    /// There is a link to reuse after all, or a twin of the alias to take into account.
+    Overtaken,
 }

@@ -10,12 +10,12 @@ use super::ImportedState;
 use super::changes::within_size;
 use super::options::MAX_COUNT;
 use super::repeats::Reuse;
+use super::spellings::{ARRIVED_TAKEN_DOWN, reserve};
 use crate::abuse::Verdict;
 use crate::clicks::Total;
 use crate::expiry::{DateMeans, parse_time};
 use crate::field::refusal;
-
-pub(super) const ARRIVED_TAKEN_DOWN: &str = "Imported as taken down.";
+use crate::settings::Period;
 
 /// A link that has passed every check. Unless it has an alias, its code is still to be found.
 pub(super) struct Draft {
@@ -26,6 +26,8 @@ pub(super) struct Draft {
     pub spent: u64,
     pub verdict: Verdict,
     pub reuse: Option<Reuse>,
+    /// The record in the place of the claim on an alias's plain form. None is expected until a write is refused.
+    pub plain_slot: Option<Record>,
 }
 
 impl Draft {
@@ -38,16 +40,29 @@ impl Draft {
             spent: 0,
             verdict: Verdict::Clean,
             reuse: None,
+            plain_slot: None,
         }
     }
 
-    pub fn writes(&self, now: Timestamp) -> Result<Vec<Write>> {
+    /// The claim comes first.
+    pub fn writes(&self, now: Timestamp, retention: Period) -> Result<Vec<Write>> {
         let Link { key, owner, created_at, takedown, .. } = &self.link;
-        let claim = Claim { owner: owner.clone(), created_at: *created_at, takedown: takedown.clone() };
+        let claim = Claim {
+            owner: owner.clone(),
+            created_at: *created_at,
+            takedown: takedown.clone(),
+            generated: !self.has_alias,
+        };
+        let plain = key.plain_form();
+        let claim_is = if plain.is_none() { Expect::still(self.plain_slot.as_ref()) } else { Expect::Absent };
         let mut writes = vec![
-            Write::insert(Record::of(key.of::<Claim>(), &claim)),
-            Write::Put(within_size(self.link.record(now))?, Expect::Anything),
+            Write::Put(Record::of(key.of::<Claim>(), &claim), claim_is),
+            Write::Put(within_size(self.link.record(now, retention.0))?, Expect::Anything),
         ];
+        writes.extend(match self.has_alias {
+            true => reserve(key, owner, self.plain_slot.as_ref())?,
+            false => plain.map(|plain| Write::Check(plain.of::<Claim>(), Expect::Absent)),
+        });
         if self.clicks > 0 {
             let total = Total { clicks: self.clicks, ..Total::default() };
             writes.push(Write::Put(Record::of(Total::of_link(key), &total), Expect::Anything));

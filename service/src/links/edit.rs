@@ -16,6 +16,16 @@ use crate::accounts::{Caller, Permission};
 use crate::contention::transact;
 use crate::destination::Destination;
 
+/// Someone who repoints a poster must not be left believing that it worked.
+fn require_effective_url(before: &Link, after: &Link) -> Result<()> {
+    if after.url != before.url && after.rules == before.rules && after.rules_catch_everyone() {
+        let detail = "This link's rules send every visitor elsewhere, so a new destination alone would reach \
+            no one. Nothing was saved. Change or remove the rules too.";
+        return Err(Error::new(ErrorCode::OverriddenByRules, detail).in_field("url"));
+    }
+    Ok(())
+}
+
 impl Service {
     pub async fn edit_link(&self, caller: &Caller, name: LinkName<'_>, patch: LinkPatch) -> Result<LinkView> {
         caller.require(Permission::Change)?;
@@ -39,24 +49,27 @@ impl Service {
                     // It starts afresh, and a limit set now counts from nothing.
                     state.spent = 0;
                     state.also.push(Write::Delete(key.of::<SpentClicks>(), Expect::Anything));
-                    let expires_at = self.settings.default_expiry.from(changes.start(now));
-                    Link {
-                        expires_at,
-                        ..Link::plain(key.clone(), state.claim.owner.clone(), url, state.claim.created_at)
+                    let mut link =
+                        Link::plain(key.clone(), state.claim.owner.clone(), url, state.claim.created_at);
+                    if state.claim.generated {
+                        link.expires_at = self.settings.default_expiry.from(changes.start(&link, now));
                     }
+                    link
                 }
             };
             changes.apply(&mut link, now)?;
+            if let Some(before) = &before {
+                require_effective_url(before, &link)?;
+            }
             // Only destinations can make it much larger, and nothing may stop a pause or a takedown.
             if changes.url.is_some() || before.as_ref().is_none_or(|before| before.rules != link.rules) {
-                within_size(link.record(now))?;
+                within_size(link.record(now, self.settings.retention.0))?;
             }
             // What was blocked while the link lay dormant must not come back with it.
             let is_live = |link: &Link| link.status(state.spent, now).is_live();
             let is_revived = is_live(&link) && !before.as_ref().is_some_and(is_live);
             if is_revived || !before.is_some_and(|before| before.destinations().eq(link.destinations())) {
-                let destinations = link.destinations().map(Destination::parse).collect::<Result<Vec<_>>>()?;
-                state.also.extend(self.screen(caller, &destinations).await?.follow_up(&key, now));
+                state.also.extend(self.screen_link(caller, &link).await?);
             }
             state.link = Some(link);
             Ok(state)
@@ -76,6 +89,12 @@ impl Service {
             Ok(state)
         };
         self.revise(&self.link_key(name).await?, ActorRecord::from(caller), delete).await.map(drop)
+    }
+
+    /// Checks everywhere that the link leads. Returns what to write with it.
+    pub(super) async fn screen_link(&self, caller: &Caller, link: &Link) -> Result<Option<Write>> {
+        let destinations = link.destinations().map(Destination::parse).collect::<Result<Vec<_>>>()?;
+        Ok(self.screen(caller, &destinations).await?.follow_up(&link.key, self.now()))
     }
 
     pub(super) async fn view_of_state(&self, state: LinkState) -> Result<LinkView> {
@@ -121,7 +140,7 @@ impl Service {
             writes.push(match &mut after.link {
                 Some(link) => {
                     link.revision = revision;
-                    Write::Put(link.record(now), link_as_read)
+                    Write::Put(link.record(now, self.settings.retention.0), link_as_read)
                 }
                 None => Write::Check(key.of::<Link>(), link_as_read),
             });

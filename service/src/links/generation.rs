@@ -7,14 +7,15 @@ use async_trait::async_trait;
 use fpe::ff1::{FF1, FlexibleNumeralString};
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::store::{Key, Kind, Record, Store};
+use shortstop_shared::store::{Key, Kind, Record, Store, Write};
 use tokio::sync::Mutex;
 
-use crate::contention::update;
 use crate::secret::{keyed_digest, random_text};
 
 const BASE62: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-const BLOCK: u64 = 1_000;
+const BLOCK: u128 = 1_000;
+/// Enough to find a free block until 99% are taken.
+const BLOCK_TRIES: u128 = 1_000;
 
 /// What a strategy may draw on.
 pub struct CodeContext<'a> {
@@ -124,29 +125,49 @@ impl CodeStrategy for Hash {
     }
 }
 
-/// Counts, and hides the count with FF1, a keyed permutation of the codes of one length.
+/// Counts through blocks, and hides the count with FF1, a keyed permutation of the codes of one length.
 struct Counter {
     length: u8,
-    block: Mutex<Range<u64>>,
+    block: Mutex<Range<u128>>,
 }
 
+/// Format 1 took its blocks in order, up to this id.
 #[derive(Serialize, Deserialize)]
-pub(super) struct NextId(u64);
+pub(super) struct NextId(pub u64);
 
 impl Kind for NextId {
     const KIND: &'static str = "counter";
 }
 
+/// Says that an instance has taken this block.
+#[derive(Serialize, Deserialize)]
+pub(super) struct CounterBlock;
+
+impl Kind for CounterBlock {
+    const KIND: &'static str = "counter-block";
+}
+
 impl Counter {
-    async fn next_id(&self, store: &dyn Store) -> Result<u64> {
+    /// A free block, at random: a restored store does not know which ones were taken after its backup.
+    async fn take_block(&self, store: &dyn Store) -> Result<Range<u128>> {
+        let next = store.get::<NextId>(Key::new("counter", self.length.to_string())).await?;
+        let blocks = next.map_or_default(|next| u128::from(next.value.0)) / BLOCK
+            ..62u128.pow(self.length.into()) / BLOCK;
+        for _ in 0..BLOCK_TRIES.min(blocks.end.saturating_sub(blocks.start)) {
+            let number = rand::random_range(blocks.clone());
+            let key = Key::new(format!("counter#{}#{number}", self.length), CounterBlock::KIND);
+            if store.try_commit(vec![Write::insert(Record::of(key, &CounterBlock))]).await? {
+                return Ok(number * BLOCK..(number + 1) * BLOCK);
+            }
+        }
+        Err(exhausted())
+    }
+
+    async fn next_id(&self, context: &CodeContext<'_>) -> Result<u128> {
         let mut block = self.block.lock().await;
-        if block.is_empty() {
-            let key = Key::new("counter", self.length.to_string());
-            let take = |next: Option<NextId>| {
-                let start = next.map_or_default(|next| next.0);
-                Ok((Some(Record::of(key.clone(), &NextId(start + BLOCK))), start..start + BLOCK))
-            };
-            *block = update(store, &key, take).await?;
+        // One collision is chance. Several mean that the block was used, and then forgotten by a restore.
+        if block.is_empty() || context.collisions % 4 == 3 {
+            *block = self.take_block(context.store).await?;
         }
         block.next().ok_or_else(exhausted)
     }
@@ -155,10 +176,7 @@ impl Counter {
 #[async_trait]
 impl CodeStrategy for Counter {
     async fn propose(&self, context: CodeContext<'_>) -> Result<String> {
-        let id = u128::from(self.next_id(context.store).await?);
-        if id >= 62u128.pow(self.length.into()) {
-            return Err(exhausted());
-        }
+        let id = self.next_id(&context).await?;
         let key = keyed_digest(context.secret, &["counter code"]);
         let permutation = FF1::<aes::Aes256>::new(&key, 62).map_err(Error::internal)?;
         let scrambled = permutation.encrypt(&[], &FlexibleNumeralString::from(digits(id, self.length)));

@@ -67,7 +67,7 @@ impl Service {
         let mut page = stored.map(HistoryEntry::from);
         let pager = self.pager(caller, &partition, request).await?;
         if page.next_cursor.is_none() && page.items.len() == pager.limit {
-            return Ok(pager.page(page.items, Some(SORT_PREFIX.to_owned())));
+            return Ok(pager.page(page.items, Some(SORT_PREFIX.to_owned()), page.damaged));
         }
         if page.next_cursor.is_none() {
             let owner = self.stored_account(&claim.owner).await?.value;

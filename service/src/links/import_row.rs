@@ -29,7 +29,7 @@ pub struct ImportedState {
     pub key: Option<String>,
 }
 
-/// A link moving in. With an `alias` and no expiry it never expires, and an unregistered `domain` means the default.
+/// A link moving in. An unregistered `domain` means the default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ImportRow {

@@ -2,15 +2,16 @@
 
 use percent_encoding::percent_decode_str;
 use shortstop_shared::code::Code;
-use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
 use shortstop_shared::link::{CodeRecords, DomainId, Link, LinkKey, SpentClicks, Status};
+use shortstop_shared::store::{Record, StoreError, Stored};
 use shortstop_shared::visit::resolve;
 
 use super::LinkView;
 use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::field::refusal;
-use crate::paging::{MAX_PAGE_BYTES, PageRequest, Paged};
+use crate::paging::{MAX_PAGE_BYTES, PageRequest, Paged, name_of};
 
 /// What one page reads before it gives up and returns a cursor.
 const MAX_EXAMINED: usize = 4_000;
@@ -95,8 +96,12 @@ impl Service {
         let has_status = |link: &Link, spent| matcher.statuses.contains(&link.status(spent, now));
 
         // A code or short URL is looked up directly, so it is found at once however old it is.
-        let (exact, records) = self.pasted(filter.text.as_deref().unwrap_or_default()).await?.unzip();
-        let mut found = Vec::new();
+        let (exact, records) = match self.pasted(filter.text.as_deref().unwrap_or_default()).await {
+            // If it is damaged and the caller's own, the walk reports it.
+            Err(error) if error.fault == Fault::Internal => (None, None),
+            pasted => pasted?.unzip(),
+        };
+        let (mut found, mut damaged) = (Vec::new(), Vec::new());
         if let (Some(records), None) = (records, &pager.position) {
             let spent = records.clicks_spent();
             let is_wanted = |link: &Link| {
@@ -116,35 +121,47 @@ impl Service {
             let wanted = (pager.limit - found.len()).max(4 * examined).min(MAX_EXAMINED - examined);
             let page = self.store.listed(&group, Some(&position), wanted).await?;
             examined += page.records.len();
-            let mut candidates = Vec::new();
-            for record in page.records {
-                examined_bytes += record.body.len();
-                let link: Link = record.read()?;
-                if matcher.has_tag(&link) && matcher.has_words(&link) && Some(&link.key) != exact.as_ref() {
-                    candidates.push((link, record.body.len(), record.listing.map(|listing| listing.order)));
-                }
-            }
-            let limited = candidates.iter().map(|(link, ..)| link).filter(|link| link.max_clicks.is_some());
-            let keys: Vec<_> = limited.map(|link| link.key.of::<SpentClicks>()).collect();
-            let mut all_spent = self.store.get_all::<SpentClicks>(&keys).await?.into_iter();
-            for (link, bytes, order) in candidates {
-                let spent = link
-                    .max_clicks
-                    .and_then(|_| all_spent.next().flatten())
-                    .map_or_default(|spent| spent.value.clicks);
-                if has_status(&link, spent) {
-                    found_bytes += bytes;
-                    if found.len() == pager.limit || found_bytes > MAX_PAGE_BYTES {
-                        break 'page;
+            examined_bytes += page.records.iter().map(|record| record.body.len()).sum::<usize>();
+            let is_wanted = |link: &Link| {
+                matcher.has_tag(link) && matcher.has_words(link) && Some(&link.key) != exact.as_ref()
+            };
+            for (record, read) in self.with_spent_clicks(page.records, is_wanted).await? {
+                match self.damage.skip(read) {
+                    Some((link, spent)) if has_status(&link, spent) => {
+                        found_bytes += record.body.len();
+                        if found.len() == pager.limit || found_bytes > MAX_PAGE_BYTES {
+                            break 'page;
+                        }
+                        found.push((link, spent));
                     }
-                    found.push((link, spent));
+                    Some(_) => {}
+                    None => damaged.push(name_of(&record.key)),
                 }
-                next = order;
+                next = record.listing.map(|listing| listing.order);
             }
             next = page.next;
         }
         found.sort_by_key(|(link, _)| std::cmp::Reverse(link.created_at));
-        Ok(pager.page(self.views(found).await?, next))
+        Ok(pager.page(self.views(found).await?, next, damaged))
+    }
+
+    /// The records whose links are wanted or damaged, in order, each with its link and the clicks that it has spent.
+    async fn with_spent_clicks(
+        &self,
+        records: Vec<Record>,
+        is_wanted: impl Fn(&Link) -> bool,
+    ) -> Result<Vec<(Record, Result<(Link, u64), StoreError>)>> {
+        let links = records.into_iter().map(|record| (record.read::<Link>(), record));
+        let links: Vec<_> = links.filter(|(link, _)| link.as_ref().map_or(true, &is_wanted)).collect();
+        let limited = links.iter().flat_map(|(link, _)| link).filter(|link| link.max_clicks.is_some());
+        let keys: Vec<_> = limited.map(|link| link.key.of::<SpentClicks>()).collect();
+        let mut all_spent = self.store.get_many(&keys).await?.into_iter();
+        let mut with_spent = |link: Link| {
+            let spent =
+                Stored::<SpentClicks>::read(link.max_clicks.and_then(|_| all_spent.next().flatten()))?;
+            Ok((link, spent.map_or_default(|spent| spent.value.clicks)))
+        };
+        Ok(links.into_iter().map(|(link, record)| (record, link.and_then(&mut with_spent))).collect())
     }
 
     /// Any account's link, from its short URL or code.
@@ -165,8 +182,7 @@ impl Service {
             domain => domain?,
         };
         let read = |key: LinkKey| async move {
-            let records = CodeRecords::read(&*self.store, &key).await?;
-            Ok(records.claim.is_some().then_some((key, records)))
+            Ok(CodeRecords::read(&*self.store, &key).await?.into_slot().map(|records| (key, records)))
         };
         Ok(resolve(&LinkKey(domain, code), read).await?)
     }

@@ -3,6 +3,7 @@
 mod access;
 mod batch;
 mod behaviour;
+pub(crate) mod carry_over;
 mod changes;
 mod create;
 mod draft;
@@ -15,8 +16,10 @@ mod import_row;
 mod list;
 mod option_types;
 mod options;
+mod printing;
 mod repeats;
 mod rules;
+mod spellings;
 mod state;
 mod takedown;
 mod view;
@@ -24,7 +27,7 @@ mod view;
 pub use access::LinkName;
 pub use batch::{BATCH_TIME_LIMIT, MAX_BATCH_ROWS};
 pub use behaviour::LinkBehaviour;
-pub use create::{Creation, already_issued};
+pub use create::Creation;
 pub use history::{Actor, Change, HistoryEntry};
 pub(crate) use history_record::ActorRecord;
 pub use import_row::{ImportRow, ImportedState};
@@ -33,9 +36,11 @@ pub use option_types::{LinkOption, ValueKind, is_set};
 pub use options::{
     LINK_OPTIONS, LinkPatch, LinkRequest, LinkView, MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH,
 };
+pub use printing::PrintRisk;
 pub use rules::{Device, Rule, Share};
-use shortstop_shared::link::{Claim, Link, SpentClicks};
+use shortstop_shared::link::{Claim, Link, Reservation, SpentClicks};
 use shortstop_shared::store::AnyKind;
+pub use spellings::already_issued;
 pub use takedown::TakedownRequest;
 
 pub(crate) const KINDS: &[AnyKind] = &[
@@ -46,4 +51,6 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<history_record::HistoryRecord>(),
     AnyKind::of::<repeats::IdempotencyRecord>(),
     AnyKind::of::<repeats::ReusePointer>(),
+    AnyKind::of::<Reservation>(),
+    AnyKind::of::<generation::CounterBlock>(),
 ];

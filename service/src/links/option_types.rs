@@ -225,7 +225,7 @@ macro_rules! link_options {
             #[serde(skip_serializing_if = "Option::is_none")]
             pub alias: Option<String>,
             /// A time with an offset, or a date, which runs to its end in UTC. `null` is never.
-            /// With neither this nor `expires_in`, the deployment's default applies.
+            /// With neither this nor `expires_in`, a generated code gets the deployment's default, and an alias none.
             #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
             pub expires_at: Option<Option<String>>,
             #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]

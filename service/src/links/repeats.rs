@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{CodeRecords, Link, LinkKey, PasswordHash};
+use shortstop_shared::link::{CodeRecords, GRACE, Link, LinkKey, PasswordHash};
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 use super::{ImportedState, LinkRequest, LinkView};
@@ -35,6 +35,9 @@ pub(super) struct IdempotencyRecord {
     password: Option<PasswordHash>,
     /// Absent for a batch, whose rows have records of their own.
     link: Option<LinkKey>,
+    /// A key that may not read links cannot replay the request of one that may.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    by_reader: bool,
 }
 
 impl Kind for IdempotencyRecord {
@@ -45,6 +48,7 @@ impl Kind for IdempotencyRecord {
 pub(super) struct Idempotency {
     key: Key,
     request: String,
+    by_reader: bool,
 }
 
 impl Idempotency {
@@ -69,7 +73,7 @@ impl Idempotency {
         }
         let partition = format!("once#{}", digest(&[&[caller.account.id.0.as_str()], key].concat()));
         // An import writes one for each row at a random place in the index, so the key is kept short.
-        Ok(Self { key: Key::new(partition, "-"), request })
+        Ok(Self { key: Key::new(partition, "-"), request, by_reader: caller.can_read() })
     }
 
     pub fn conflict() -> Error {
@@ -81,7 +85,8 @@ impl Idempotency {
     }
 
     fn remember(&self, password: Option<PasswordHash>, link: Option<LinkKey>, now: Timestamp) -> Write {
-        let record = IdempotencyRecord { request: self.request.clone(), password, link };
+        let record =
+            IdempotencyRecord { request: self.request.clone(), password, link, by_reader: self.by_reader };
         Write::insert(Record::of(self.key.clone(), &record).kept_until(after(now, days(REMEMBERED_DAYS))))
     }
 }
@@ -100,7 +105,7 @@ pub(super) struct Reuse {
 }
 
 impl Reuse {
-    pub fn new(link: &Link, has_alias: bool, expiry: Expiry) -> Self {
+    pub fn new(caller: &Caller, link: &Link, has_alias: bool, expiry: Expiry) -> Self {
         let expiry = match expiry {
             Expiry::Unstated => json!("default"),
             Expiry::Never => json!("never"),
@@ -121,13 +126,15 @@ impl Reuse {
         options.extend(FORMAT_1_OPTIONS.iter().filter_map(|name| stored.remove(name)));
         let later = stored.into_iter().filter(|(_, value)| is_set(&value.to_string()));
         options.extend(later.map(|named| json!(named)));
+        // Or such a key could ask whether the account has a link to any given URL.
+        options.extend((!caller.can_read()).then(|| json!("create-only")));
         let key = Key::new(format!("reuse#{}", digest(&[&json!(options).to_string()])), ReusePointer::KIND);
         Self { key, as_read: Expect::Absent }
     }
 
     pub fn write(&self, link: &Link, now: Timestamp) -> Write {
-        let record =
-            Record::of(self.key.clone(), &ReusePointer(link.key.clone())).kept_until(link.removable_at(now));
+        let record = Record::of(self.key.clone(), &ReusePointer(link.key.clone()))
+            .kept_until(link.removable_at(now, Some(GRACE)));
         Write::Put(record, self.as_read)
     }
 }
@@ -162,10 +169,12 @@ impl Service {
         let Some(record) = self.store.get::<IdempotencyRecord>(idempotency.key.clone()).await? else {
             return Ok(None);
         };
-        let IdempotencyRecord { request: first, password, link } = record.value;
+        let IdempotencyRecord { request: first, password, link, by_reader } = record.value;
         match link {
             Some(key)
-                if first == idempotency.request && has_same_password(password.as_ref(), request).await? =>
+                if first == idempotency.request
+                    && (idempotency.by_reader || !by_reader)
+                    && has_same_password(password.as_ref(), request).await? =>
             {
                 Ok(Some(self.view_of(self.read_just_written(&key).await?).await?))
             }

@@ -39,7 +39,18 @@ impl Service {
 
     pub async fn lift_takedown(&self, caller: &Caller, name: LinkName<'_>) -> Result<()> {
         caller.require(Permission::Administer)?;
-        let lift = |state: LinkState| async { Ok(state.with_takedown(None)) };
+        let lift = |state: LinkState| async {
+            let was_down = state.claim.takedown.is_some();
+            let mut state = state.with_takedown(None);
+            // One that stays dormant is screened when it comes back.
+            if let Some(link) = &state.link
+                && was_down
+                && link.status(state.spent, self.now()).is_live()
+            {
+                state.also.extend(self.screen_link(caller, link).await?);
+            }
+            Ok(state)
+        };
         self.revise(&self.link_key(name).await?, caller.into(), lift).await.map(drop)
     }
 

@@ -2,6 +2,7 @@
 
 use shortstop_shared::error::Result;
 use shortstop_shared::link::{CodeRecords, Link};
+use shortstop_shared::store::Record;
 
 use super::LinkView;
 use super::access::removed;
@@ -18,16 +19,11 @@ impl Service {
     /// Takes each link with the clicks that it has spent.
     pub(super) async fn views(&self, links: Vec<(Link, u64)>) -> Result<Vec<LinkView>> {
         let keys: Vec<_> = links.iter().map(|(link, _)| Total::of_link(&link.key)).collect();
-        let totals = self.store.get_all::<Total>(&keys).await?;
+        let totals = self.store.get_many(&keys).await?;
         let directory = self.directory_with(links.iter().map(|(link, _)| link.key.0).max()).await?;
-        let view = |((link, spent), total): ((Link, u64), Option<shortstop_shared::store::Stored<Total>>)| {
-            LinkView::of(
-                link,
-                total.map_or_default(|total| total.value.clicks),
-                spent,
-                &directory,
-                self.now(),
-            )
+        let view = |((link, spent), total): ((Link, u64), Option<Record>)| {
+            let total = total.and_then(|total| self.damage.skip(total.read::<Total>()));
+            LinkView::of(link, total.map_or_default(|total| total.clicks), spent, &directory, self.now())
         };
         Ok(links.into_iter().zip(totals).map(view).collect())
     }

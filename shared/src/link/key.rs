@@ -45,6 +45,12 @@ impl LinkKey {
         format!("link#{self}")
     }
 
+    /// The link that a claim, a link or its spent clicks are stored for.
+    pub fn stored_at(key: &Key) -> Option<Self> {
+        let (domain, code) = key.partition.strip_prefix("link#")?.split_once('#')?;
+        Some(Self(DomainId(domain.parse().ok()?), Code::stored(code)))
+    }
+
     pub fn of<T: Kind>(&self) -> Key {
         Key::new(self.partition(), T::KIND)
     }

@@ -9,7 +9,7 @@ use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 pub use key::{AccountId, DomainId, LinkKey};
-pub use records::{Claim, CodeRecords, SpentClicks};
+pub use records::{Claim, CodeRecords, Reservation, Slot, SpentClicks};
 use serde::{Deserialize, Serialize};
 pub use status::Status;
 
@@ -17,7 +17,7 @@ use crate::clock::{after, days};
 use crate::routing::{self, Rule, Visitor};
 use crate::store::{Kind, Record};
 
-/// How long an expired or deleted link stays, so that its owner can bring it back whole.
+/// The least time that an expired or deleted link stays, so that its owner can bring it back whole.
 pub const GRACE: SignedDuration = days(90);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,26 +158,35 @@ impl Link {
         }
     }
 
+    /// Whether `url` is no visitor's destination.
+    pub fn rules_catch_everyone(&self) -> bool {
+        routing::catch_everyone(&self.rules)
+    }
+
     /// Everywhere that the link can lead.
     pub fn destinations(&self) -> impl Iterator<Item = &str> {
         std::iter::once(self.url.as_str()).chain(self.rules.iter().flat_map(Rule::destinations))
     }
 
-    /// When the store may remove the link. Never in the past: DynamoDB ignores old TTLs.
-    pub fn removable_at(&self, now: Timestamp) -> Option<Timestamp> {
-        let end = self.deleted_at.or(self.expires_at)?;
-        Some(after(end.max(now), GRACE))
+    /// When the store may remove the link. An expired one stays as long as its statistics do, which with
+    /// no `retention` is for good. Never in the past: DynamoDB ignores old TTLs.
+    pub fn removable_at(&self, now: Timestamp, retention: Option<SignedDuration>) -> Option<Timestamp> {
+        let (end, kept_for) = match self.deleted_at {
+            Some(deleted_at) => (deleted_at, GRACE),
+            None => (self.expires_at?, retention?.max(GRACE)),
+        };
+        Some(after(end.max(now), kept_for))
     }
 
     pub fn owner_group(owner: &AccountId) -> String {
         format!("links#{owner}")
     }
 
-    pub fn record(&self, now: Timestamp) -> Record {
+    pub fn record(&self, now: Timestamp, retention: Option<SignedDuration>) -> Record {
         let LinkKey(domain, code) = &self.key;
         let order = format!("{:015}#{code}#{}", self.created_at.as_millisecond(), domain.0);
         Record::of(self.key.of::<Self>(), self)
-            .kept_until(self.removable_at(now))
+            .kept_until(self.removable_at(now, retention))
             .listed(Self::owner_group(&self.owner), order)
     }
 }

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{AccountId, Link, LinkKey, Takedown};
-use crate::store::{Kind, Partitions, Range, StoreError, Stored};
+use crate::code::Code;
+use crate::store::{Kind, Partitions, Range, Record, StoreError, Stored};
 
 /// Proof that a code was issued. It is never removed, and its owner never changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,10 +14,60 @@ pub struct Claim {
     pub created_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub takedown: Option<Takedown>,
+    /// Otherwise the code is an alias. A release that drops this only makes it safer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generated: bool,
 }
 
 impl Kind for Claim {
     const KIND: &'static str = "claim";
+}
+
+/// Keeps a plain form for the owner of the aliases that have it, such as `sale` for `Sale`.
+///
+/// It stands where the plain form's own claim would, so one condition checks for both. That claim replaces it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reservation {
+    /// None where format 1 gave the aliases to several accounts. Then no one gets another.
+    pub owner: Option<AccountId>,
+    /// The first few.
+    pub aliases: Vec<Code>,
+}
+
+impl Kind for Reservation {
+    const KIND: &'static str = "reservation";
+}
+
+/// What is known of a spelling, from the place of its claim.
+#[derive(Clone, Debug)]
+pub enum Slot<T> {
+    Free,
+    Reserved(Reservation),
+    Issued(T),
+}
+
+impl<T> Slot<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Slot<U> {
+        match self {
+            Self::Free => Slot::Free,
+            Self::Reserved(reservation) => Slot::Reserved(reservation),
+            Self::Issued(issued) => Slot::Issued(convert(issued)),
+        }
+    }
+
+    pub fn issued(self) -> Option<T> {
+        if let Self::Issued(issued) = self { Some(issued) } else { None }
+    }
+}
+
+impl Slot<Claim> {
+    pub fn read(record: Option<&Record>) -> Result<Self, StoreError> {
+        Ok(match record {
+            None => Self::Free,
+            Some(record) if record.is::<Reservation>() => Self::Reserved(record.read()?),
+            Some(record) => Self::Issued(record.read()?),
+        })
+    }
 }
 
 /// The clicks that a limited link has given out.
@@ -33,6 +84,7 @@ impl Kind for SpentClicks {
 #[derive(Debug, Default)]
 pub struct CodeRecords {
     pub claim: Option<Stored<Claim>>,
+    pub reservation: Option<Reservation>,
     pub link: Option<Stored<Link>>,
     pub spent: Option<Stored<SpentClicks>>,
 }
@@ -42,7 +94,9 @@ impl CodeRecords {
     pub async fn read(store: &dyn Partitions, key: &LinkKey) -> Result<Self, StoreError> {
         let mut records = Self::default();
         for record in store.range(Range::all(key.partition())).await? {
-            match record.kind.as_str() {
+            // By key, so that a record whose kind is damaged is an error, and not taken for absent.
+            match record.key.sort.as_str() {
+                Claim::KIND if record.is::<Reservation>() => records.reservation = Some(record.read()?),
                 Claim::KIND => records.claim = Stored::read(Some(record))?,
                 Link::KIND => records.link = Stored::read(Some(record))?,
                 SpentClicks::KIND => records.spent = Stored::read(Some(record))?,
@@ -50,6 +104,13 @@ impl CodeRecords {
             }
         }
         Ok(records)
+    }
+
+    pub fn into_slot(mut self) -> Slot<Self> {
+        match self.claim.is_some() || self.link.is_some() {
+            true => Slot::Issued(self),
+            false => self.reservation.take().map_or(Slot::Free, Slot::Reserved),
+        }
     }
 
     pub fn clicks_spent(&self) -> u64 {

@@ -17,7 +17,5 @@ impl AnyKind {
 
 fn upgrade<T: Kind>(old: &Record) -> Result<Option<Record>, StoreError> {
     let value: T = old.read()?;
-    let rewritten =
-        || Record { ttl: old.ttl, listing: old.listing.clone(), ..Record::of(old.key.clone(), &value) };
-    Ok((old.version < value.version()).then(rewritten))
+    Ok((old.version < value.version()).then(|| old.rewritten(&value)))
 }

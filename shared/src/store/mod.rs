@@ -44,6 +44,10 @@ pub trait Store: Partitions {
 }
 
 impl dyn Store + '_ {
+    pub async fn get_record(&self, key: Key) -> Result<Option<Record>, StoreError> {
+        Ok(self.get_many(&[key]).await?.pop().flatten())
+    }
+
     pub async fn get<T: Kind>(&self, key: Key) -> Result<Option<Stored<T>>, StoreError> {
         Ok(self.get_all(&[key]).await?.pop().flatten())
     }
@@ -115,6 +119,10 @@ pub enum Expect {
 }
 
 impl Expect {
+    pub fn still(record: Option<&Record>) -> Self {
+        record.map_or(Self::Absent, |record| Self::Unchanged(record.stamp))
+    }
+
     /// Expects the record to be as it was when it was read.
     pub fn as_read<T>(read: &Option<Stored<T>>) -> Self {
         read.as_ref().map_or(Self::Absent, |stored| Self::Unchanged(stored.stamp))

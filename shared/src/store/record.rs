@@ -66,6 +66,12 @@ impl Record {
         Self { listing: Some(Listing { group: group.into(), order: order.into() }), ..self }
     }
 
+    /// The record with another body, and its TTL and place in the index as they are.
+    #[must_use]
+    pub fn rewritten<T: Kind>(&self, value: &T) -> Self {
+        Self { ttl: self.ttl, listing: self.listing.clone(), ..Self::of(self.key.clone(), value) }
+    }
+
     pub fn is<T: Kind>(&self) -> bool {
         self.kind == T::KIND
     }

@@ -9,7 +9,7 @@ use super::packed::PackedLink;
 use super::{Entry, Lookup, Snapshot};
 use crate::clock::is_within;
 use crate::directory::FRESH_FOR;
-use crate::link::{LinkKey, Status};
+use crate::link::{LinkKey, Slot, Status};
 use crate::store::StoreError;
 
 /// How long a copy keeps redirecting while the store is unreachable.
@@ -68,9 +68,9 @@ impl<L> Cached<L> {
         self.copies.weight()
     }
 
-    fn keep(&self, key: &LinkKey, snapshot: Option<&Snapshot>, edits_before: u64) {
+    fn keep(&self, key: &LinkKey, slot: &Slot<Snapshot>, edits_before: u64) {
         // A limited link changes with every click.
-        if let Some(Snapshot { entry: Entry::Link { link, .. }, read_at, .. }) = snapshot
+        if let Slot::Issued(Snapshot { entry: Entry::Link { link, .. }, read_at, .. }) = slot
             && link.max_clicks.is_none()
         {
             self.copies.insert(key.clone(), CachedLink { link: PackedLink::of(link), read_at: *read_at });
@@ -83,25 +83,25 @@ impl<L> Cached<L> {
 }
 
 impl<L: Lookup> Lookup for Cached<L> {
-    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Snapshot>, StoreError> {
+    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Slot<Snapshot>, StoreError> {
         let copy = match self.copies.get(key) {
             Some(copy) if is_within(FRESH_FOR, copy.read_at, now) => {
-                return Ok(Some(copy.snapshot(key, false)));
+                return Ok(Slot::Issued(copy.snapshot(key, false)));
             }
             older => older,
         };
         let edits_before = self.edits.load(Ordering::SeqCst);
         match self.inner.look_up(key, now).await {
-            Ok(snapshot) => {
-                self.keep(key, snapshot.as_ref(), edits_before);
-                Ok(snapshot)
+            Ok(slot) => {
+self.keep(key, &slot, edits_before);
+Ok(slot)
             }
             Err(error @ StoreError::Unreadable(_)) => Err(error),
             Err(error) => copy
                 .filter(|copy| is_within(USABLE_IN_OUTAGE, copy.read_at, now))
                 .map(|copy| copy.snapshot(key, true))
                 .filter(|old| matches!(&old.entry, Entry::Link { link, .. } if link.status(0, now) == Status::Active))
-                .map(Some)
+                .map(Slot::Issued)
                 .ok_or(error),
         }
     }

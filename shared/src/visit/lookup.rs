@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::link::{CodeRecords, Link, LinkKey};
+use crate::link::{CodeRecords, Link, LinkKey, Slot};
 use crate::store::{Partitions, StoreError};
 
 #[derive(Clone, Debug)]
@@ -28,25 +28,26 @@ pub struct Snapshot {
 }
 
 pub trait Lookup: Send + Sync {
-    /// None for a code that was never issued.
     fn look_up(
         &self,
         key: &LinkKey,
         now: Timestamp,
-    ) -> impl Future<Output = Result<Option<Snapshot>, StoreError>> + Send;
+    ) -> impl Future<Output = Result<Slot<Snapshot>, StoreError>> + Send;
 }
 
 pub struct StoreLookup(pub Arc<dyn Partitions>);
 
 impl Lookup for StoreLookup {
-    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Option<Snapshot>, StoreError> {
-        let records = CodeRecords::read(&*self.0, key).await?;
-        let spent = records.clicks_spent();
-        let entry = match (records.link, records.claim) {
-            (Some(link), _) => Entry::Link { link: Arc::new(link.value), spent },
-            (None, Some(claim)) => Entry::Removed { taken_down: claim.value.takedown.is_some() },
-            (None, None) => return Ok(None),
-        };
-        Ok(Some(Snapshot { entry, read_at: now, stale: false }))
+    async fn look_up(&self, key: &LinkKey, now: Timestamp) -> Result<Slot<Snapshot>, StoreError> {
+        Ok(CodeRecords::read(&*self.0, key).await?.into_slot().map(|records| {
+            let spent = records.clicks_spent();
+            let entry = match records.link {
+                Some(link) => Entry::Link { link: Arc::new(link.value), spent },
+                None => Entry::Removed {
+                    taken_down: records.claim.is_some_and(|claim| claim.value.takedown.is_some()),
+                },
+            };
+            Snapshot { entry, read_at: now, stale: false }
+        }))
     }
 }

@@ -115,7 +115,7 @@ async fn an_edit_changes_only_what_was_typed(host: Host) {
 async fn a_link_is_paused_deleted_and_brought_back(host: Host) {
     let shortstop = Deployment::start(host).await;
     let (admin, page) = (User::admin(&shortstop).await, "/app/links/menu");
-    shortstop.admin.link("menu", json!({})).await;
+    shortstop.admin.link("menu", json!({ "expires_in": "30d" })).await;
     for (action, visit) in [
         ("pause", 404),
         ("resume", 302),
@@ -251,7 +251,8 @@ async fn every_lifetime_counts_from_a_later_start(host: Host) {
     let end = async |code: &str| {
         shortstop.admin.get(&format!("/api/v1/links/{code}")).await.is(200)["expires_at"].take()
     };
-    for (alias, expires, expected) in [("a", "", "2099-01-31T00:00:00Z"), ("b", "7d", "2099-01-08T00:00:00Z")]
+    for (alias, expires, expected) in
+        [("a", "30d", "2099-01-31T00:00:00Z"), ("b", "7d", "2099-01-08T00:00:00Z")]
     {
         let typed = [
             ("url", "example.com"),
@@ -271,7 +272,26 @@ async fn every_lifetime_counts_from_a_later_start(host: Host) {
     assert_eq!(end(&shortstop.admin.codes("q=example.com/c").await[0]).await, "2099-01-01T01:00:00Z");
 }
 
+async fn the_qr_code_comes_with_its_risks_and_a_step_that_keeps_the_link(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let user = User::admin(&shortstop).await;
+    shortstop.admin.link("a", json!({ "expires_in": "7d", "rules": [{ "url": "example.org" }] })).await;
+    let page = user.get("/app/links/a").await;
+    for words in ["A printed code will stop working in", "Keep it for good", "No phone can open this code"] {
+        shows(&page, 200, words);
+    }
+    goes_to(&user.post("/app/links/a", &[("action", "keep")]).await, "/app/links/a?done=keep");
+    assert!(shortstop.admin.get("/api/v1/links/a").await.is(200)["expires_at"].is_null());
+    assert!(!user.get("/app/links/a").await.text().contains("A printed code"));
+    shows(
+        &user.fill("/app/links/a/edit", &[("url", "example.net")]).await,
+        400,
+        "send every visitor elsewhere",
+    );
+}
+
 on_both_hosts!(
+    the_qr_code_comes_with_its_risks_and_a_step_that_keeps_the_link,
     a_form_sent_twice_makes_one_link,
     a_refusal_stands_beside_its_field_and_keeps_the_rest,
     times_are_read_and_shown_in_the_viewers_zone,

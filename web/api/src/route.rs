@@ -17,11 +17,14 @@ macro_rules! page_of {
             $field: Vec<$item>,
             /// `null` on the last page. A page can be short, or empty, and still have a next.
             next_cursor: Option<String>,
+            /// What this page passed over because its record cannot be read. A link is named by its code.
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            damaged: Vec<String>,
         }
 
         impl From<shortstop_service::paging::Paged<$item>> for $name {
             fn from(page: shortstop_service::paging::Paged<$item>) -> Self {
-                Self { $field: page.items, next_cursor: page.next_cursor }
+                Self { $field: page.items, next_cursor: page.next_cursor, damaged: page.damaged }
             }
         }
     };

@@ -117,14 +117,16 @@ byId("export").addEventListener("submit", (event) => {
   event.preventDefault();
   const format = event.submitter.value;
   busy(event.target, async () => {
-    const parts = [];
+    const [parts, damaged] = [[], []];
     let step = { done: 0, cursor: "" };
     while (step.cursor !== null) {
       byId("exported").textContent = `${number(step.done)} read so far…`;
       step = await (await ask("export", { format, from: step.done, cursor: step.cursor })).json();
       parts.push(step.text);
+      damaged.push(...step.damaged);
     }
     offer(saver, parts, `links.${format}`).click();
     byId("exported").textContent = `${number(step.done)} exported.`;
+    if (damaged.length) throw new Error(`Left out, because their stored records are damaged: ${damaged.join(", ")}.`);
   });
 });

@@ -86,6 +86,7 @@ pub fn notice(done: &str) -> Option<&'static str> {
         "saved" => "Changes saved.",
         "pause" => "Link paused.",
         "resume" => "Link resumed.",
+        "keep" => "This link now never expires.",
         "delete" => "Link deleted.",
         "restore" => "Link restored.",
         "take-down" => "Link taken down.",

@@ -108,6 +108,8 @@ impl Redirector {
         let copy = self.visits.directory.for_host(host, now).await.map_err(unavailable)?;
         let domain = copy.directory.answering(host);
         let previewed = ["+", "%2B", "%2b"].iter().find_map(|plus| path.strip_suffix(plus));
+        // In `/sale&q=c++` the plus belongs to the tail.
+        let previewed = previewed.filter(|code| !code.contains('='));
         let code = match Code::from_path(previewed.unwrap_or(path)) {
             Ok(code) => code,
             Err(why) => return Err(Box::new(self.not_a_link(path, why, domain).await?)),

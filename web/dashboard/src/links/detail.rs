@@ -4,7 +4,7 @@ use askama::Template;
 use axum::response::IntoResponse;
 use http::header::CONTENT_TYPE;
 use shortstop_service::clicks::Count;
-use shortstop_service::links::{LinkPatch, LinkView, TakedownRequest};
+use shortstop_service::links::{LinkPatch, LinkView, PrintRisk, TakedownRequest};
 use shortstop_shared::error::Fault;
 use shortstop_shared::link::Status;
 use shortstop_web::qr::{self, Format};
@@ -94,13 +94,14 @@ pub async fn act(at: LinkAddress, Posted(session, form): Posted) -> Answer {
         "pause" | "resume" => {
             edit(LinkPatch { paused: Some(Some(action == "pause")), ..LinkPatch::default() }).await
         }
-        "restore" => match expiry::stated(&form, None, service.now()) {
+        "restore" => match expiry::stated(&form) {
             Ok((expires_at, expires_in)) => {
                 let (url, deleted) = (form.optional("url"), Some(Some(false)));
                 edit(LinkPatch { url, expires_at, expires_in, deleted, ..LinkPatch::default() }).await
             }
             Err(error) => Err(error),
         },
+        "keep" => edit(LinkPatch { expires_at: Some(None), ..LinkPatch::default() }).await,
         "delete" => service.delete_link(caller, name).await,
         "take-down" => {
             service.take_down(caller, name, &TakedownRequest { reason: form.optional("reason") }).await

@@ -34,8 +34,7 @@ pub async fn save(at: LinkAddress, Posted(session, form): Posted) -> Answer {
     if let Some(fresh) = form.outdated_by(options::filled(&session, &link)) {
         return render(&session, &fresh, &at, &link);
     }
-    let saving =
-        async { service.edit_link(caller, at.name(), options::patch(&form, &link, service.now())?).await };
+    let saving = async { service.edit_link(caller, at.name(), options::patch(&form, &link)?).await };
     match saving.await {
         Ok(_) => go_to(&at.page_with("", "done", "saved")),
         Err(error) => render(&session, &form.refused(error), &at, &link),

@@ -3,10 +3,9 @@
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use shortstop_service::expiry::{DateMeans, Duration, parse_duration, parse_time};
+use shortstop_service::expiry::Duration;
 use shortstop_service::settings::Period;
 use shortstop_shared::Result;
-use shortstop_shared::clock::after;
 use shortstop_shared::error::quoted;
 
 use crate::form::{Form, mistake};
@@ -23,15 +22,16 @@ const CHOICES: [(&str, &str); 7] = [
     ("never", "Never"),
 ];
 
-/// The values and labels of the "Expires" menu. A new link's begins with the deployment's default.
+/// The values and labels of the "Expires" menu. Given the deployment's default, it begins with that.
 pub fn choices(default: Option<Period>) -> Vec<(&'static str, String)> {
     let label = |Period(length)| {
-        length.map_or("Never".into(), |length| format!("In {}", wording::exact_length(length)))
+        length.map_or("Never".into(), |length| {
+            format!("In {}, or never for an alias", wording::exact_length(length))
+        })
     };
-    let default = default.map(label);
-    let others = CHOICES.iter().filter(|(_, label)| Some(*label) != default.as_deref());
+    let others = CHOICES.iter().filter(|(value, _)| *value != "never" || default != Some(Period(None)));
     let others = others.map(|(value, label)| (*value, (*label).to_owned()));
-    default.clone().map(|label| ("", label)).into_iter().chain(others).collect()
+    default.map(|default| ("", label(default))).into_iter().chain(others).collect()
 }
 
 /// A time as a `datetime-local` field holds it.
@@ -60,18 +60,14 @@ pub fn typed(form: &Form) -> String {
 /// A request's `expires_at` and `expires_in`.
 pub type Stated = (Option<Option<String>>, Option<Option<Duration>>);
 
-/// Every length counts from `start` if that is still to come, as the default does.
-pub fn stated(form: &Form, start: Option<&str>, now: Timestamp) -> Result<Stated> {
-    // An unreadable start is refused where the link is checked.
-    let start = start.and_then(|start| parse_time(start, DateMeans::Start, &TimeZone::UTC).ok());
-    Ok(match (form.get("expires"), start.filter(|start| *start > now)) {
-        ("", _) => (None, None),
-        ("never", _) => (Some(None), None),
-        ("date", _) => {
+pub fn stated(form: &Form) -> Result<Stated> {
+    Ok(match form.get("expires") {
+        "" => (None, None),
+        "never" => (Some(None), None),
+        "date" => {
             let missing = || mistake("expires_at", "Choose the date and time when the link ends.");
             (Some(Some(time(form, "expires_at")?.ok_or_else(missing)?)), None)
         }
-        (length, Some(start)) => (Some(Some(after(start, parse_duration(length)?).to_string())), None),
-        (length, None) => (None, Some(Some(Duration::Text(length.to_owned())))),
+        length => (None, Some(Some(Duration::Text(length.to_owned())))),
     })
 }

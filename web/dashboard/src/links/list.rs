@@ -67,7 +67,7 @@ pub async fn show(session: Session) -> Answer {
 
 /// A form that is sent again gives its first link, unless that has since been changed or has ended.
 async fn make(Session { service, caller, .. }: &Session, form: &Form) -> Result<LinkView> {
-    let request = options::request(form, service.now())?;
+    let request = options::request(form)?;
     // With the content in the key, going back and typing another URL makes another link.
     let mut key = digest(&form.fields().flat_map(|(name, value)| [name, value]).collect::<Vec<_>>());
     loop {

@@ -2,7 +2,7 @@
 
 use shortstop_service::links::{LinkPatch, LinkRequest, LinkView};
 use shortstop_service::secret::Secret;
-use shortstop_shared::{Result, Timestamp};
+use shortstop_shared::Result;
 
 use super::{expiry, rules, utm};
 use crate::form::{Form, mistake};
@@ -28,9 +28,9 @@ fn tags(text: &str, known: &[String]) -> Vec<String> {
     tags
 }
 
-pub fn request(form: &Form, now: Timestamp) -> Result<LinkRequest> {
+pub fn request(form: &Form) -> Result<LinkRequest> {
     let starts_at = expiry::time(form, "starts_at")?;
-    let (expires_at, expires_in) = expiry::stated(form, starts_at.as_deref(), now)?;
+    let (expires_at, expires_in) = expiry::stated(form)?;
     Ok(LinkRequest {
         url: utm::destination(form.get("url"), form)?,
         alias: form.optional("alias"),
@@ -86,12 +86,11 @@ pub fn with_groups(mut form: Form) -> Form {
 }
 
 /// Only what the user changed, so that saving neither undoes another edit nor moves the expiry.
-pub fn patch(form: &Form, link: &LinkView, now: Timestamp) -> Result<LinkPatch> {
+pub fn patch(form: &Form, link: &LinkView) -> Result<LinkPatch> {
     let url = form.changed("url", |form, name| form.get(name).to_owned());
     let url = url.or_else(|| form.uses_any(&utm::FIELDS).then(|| link.url.clone()));
     let starts_at = form.changed("starts_at", expiry::time).transpose()?;
-    let start = starts_at.clone().unwrap_or_else(|| link.starts_at.map(|start| start.to_string()));
-    let expiry = form.changed("expiry", |form, _| expiry::stated(form, start.as_deref(), now));
+    let expiry = form.changed("expiry", |form, _| expiry::stated(form));
     let (expires_at, expires_in) = expiry.transpose()?.unwrap_or_default();
     let password = match (password(form), form.has("remove_password")) {
         (Some(_), true) => return Err(mistake("password", "Set a new password or remove it, not both.")),

@@ -22,6 +22,8 @@ pub struct Step {
     /// How many links this step and those before it held.
     done: u64,
     cursor: Option<String>,
+    /// The codes of the links that this step left out.
+    damaged: Vec<String>,
     /// This step's part of the file.
     text: String,
 }
@@ -47,5 +49,5 @@ pub async fn step(session: Session) -> Answer<Json<Step>> {
         return Err(Error::new(ErrorCode::TooLarge, detail).into());
     }
     let text = part(&links.items, format, !query.has("cursor")).map_err(Error::internal)?;
-    Ok(Json(Step { done, cursor: links.next_cursor, text }))
+    Ok(Json(Step { done, cursor: links.next_cursor, damaged: links.damaged, text }))
 }

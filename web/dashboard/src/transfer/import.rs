@@ -74,8 +74,7 @@ async fn import(session: &Session, rows: &[Row]) -> Result<Vec<Result<Creation>>
     let prepared = |link: &Result<ImportRow, String>| {
         let mut row = link.clone().map_err(|why| Error::new(ErrorCode::InvalidRow, why))?;
         if lacks_expiry(&row.link) {
-            (row.link.expires_at, row.link.expires_in) =
-                expiry::stated(&session.query, row.link.starts_at.as_deref(), session.service.now())?;
+            (row.link.expires_at, row.link.expires_in) = expiry::stated(&session.query)?;
         }
         Ok(row)
     };

@@ -1,0 +1,27 @@
+//! Restarting a background loop that panics.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use shortstop_service::Service;
+
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// Runs what `start` gives until it ends without a panic.
+pub async fn supervise<F: Future>(
+    service: Arc<Service>,
+    name: &'static str,
+    start: impl Fn() -> F,
+) -> F::Output {
+    service.background.started(name);
+    loop {
+        match AssertUnwindSafe(start()).catch_unwind().await {
+            Ok(outcome) => return outcome,
+            Err(_) => tracing::error!(name, "a background loop panicked, and is restarted"),
+        }
+        service.background.panicked(name, service.now());
+        tokio::time::sleep(PAUSE).await;
+    }
+}

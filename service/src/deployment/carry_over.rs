@@ -1,0 +1,130 @@
+//! After a restore: bringing from the old store whatever must not be forgotten.
+//!
+//! Links that both stores have keep their restored destinations and options, since undoing changes is
+//! what a restore is for. Every step can run again.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use shortstop_shared::directory::Directory;
+use shortstop_shared::error::{Error, ErrorCode, Fault, Result};
+use shortstop_shared::link::LinkKey;
+use shortstop_shared::store::{Record, Store, Write};
+
+use super::records::{Deployment, OperatorKey, key_of};
+use crate::contention::transact;
+use crate::links::carry_over::Carried;
+use crate::paging::name_of;
+use crate::{Service, accounts, domains, links};
+
+const PAGE: usize = 1_000;
+
+#[derive(Debug, Default)]
+pub struct CarriedOver {
+    pub examined: u64,
+    /// Codes that the restored store had forgotten.
+    pub links: u64,
+    /// Takedowns, accounts, keys and the like.
+    pub other_changes: u64,
+    /// The short URLs that each store has issued to a link of its own. They keep the restored store's.
+    pub clashes: Vec<String>,
+    pub damaged: Vec<String>,
+}
+
+/// The writes for one record of the old store, given the record that the restored one has in its place.
+type Merge = fn(&Record, Option<&Record>) -> Result<Vec<Write>>;
+
+fn if_absent(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
+    Ok(restored.is_none().then(|| Write::insert(old.clone())).into_iter().collect())
+}
+
+/// None for a kind that may be forgotten, or that comes with its link.
+fn merge_for(kind: &str) -> Option<Merge> {
+    Some(match kind {
+        "key" => accounts::carry_over::key,
+        "counter" => links::carry_over::counter,
+        "spent" => links::carry_over::spent_clicks,
+        "key-pointer" | "app-file" | "block" | "block-hint" | "recheck" | "counter-block" | "idempotency"
+        | "reuse" => if_absent,
+        _ => return None,
+    })
+}
+
+impl Service {
+    /// This service's store is the restored one. Nothing may write to `old` meanwhile.
+    pub async fn carry_over(&self, old: &dyn Store, mut on_progress: impl FnMut(u64)) -> Result<CarriedOver> {
+        let secret = &self.deployment().await?.secret;
+        if old.get::<Deployment>(Deployment::key()).await?.is_none_or(|old| old.value.secret != *secret) {
+            let detail =
+                "These are not two states of one deployment. To copy one into an empty store, use `migrate`.";
+            return Err(Error::new(ErrorCode::OtherDeployment, detail));
+        }
+        // First, since a link is on its domain by number.
+        if let Some(old) = old.get::<Directory>(Directory::key()).await? {
+            self.change_directory(&[], |restored| domains::carry_over(&old.value, restored)).await?;
+        }
+        // Its revoked predecessor comes with the keys.
+        self.store.overwrite(old.get_record(key_of::<OperatorKey>()).await?.into_iter().collect()).await?;
+
+        let (mut outcome, mut position) = (CarriedOver::default(), None);
+        loop {
+            let page = old.scan(position.as_deref(), PAGE).await?;
+            self.carry_page(old, &page.records, &mut outcome).await?;
+            on_progress(outcome.examined);
+            position = page.next;
+            if position.is_none() {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    async fn carry_page(&self, old: &dyn Store, page: &[Record], outcome: &mut CarriedOver) -> Result<()> {
+        let is_claim = |record: &Record| record.key.sort == "claim" && record.kind != "reservation";
+        let matters = |record: &&Record| {
+            is_claim(record) || record.kind == "account" || merge_for(&record.kind).is_some()
+        };
+        let records: Vec<_> = page.iter().filter(matters).collect();
+        let keys: Vec<_> = records.iter().map(|record| record.key.clone()).collect();
+        // Nearly all are the same in both. An account is not left so, since its sign-ins must end.
+        let differs = |(record, restored): &(&Record, Option<Record>)| {
+            record.kind == "account" || restored.as_ref().is_none_or(|restored| restored.body != record.body)
+        };
+        let due = records.into_iter().zip(self.store.get_many(&keys).await?).filter(differs);
+        let carrying: Vec<_> = due.map(|(record, _)| self.carry_record(old, record)).collect();
+        let carried: Vec<_> =
+            stream::iter(carrying).buffer_unordered(self.store.parallelism()).try_collect().await?;
+        self.reserve_spellings(page).await?;
+
+        outcome.examined += page.len() as u64;
+        for (record, carried) in carried {
+            match carried {
+                Some(Carried::Nothing) => {}
+                Some(Carried::Link) => outcome.links += 1,
+                Some(Carried::Change) => outcome.other_changes += 1,
+                Some(Carried::Clash(key)) => outcome.clashes.push(self.directory().await?.short_url(&key)),
+                None => outcome.damaged.push(name_of(&record.key)),
+            }
+        }
+        Ok(())
+    }
+
+    /// None if either store's record is damaged.
+    async fn carry_record<'a>(
+        &self,
+        old: &dyn Store,
+        record: &'a Record,
+    ) -> Result<(&'a Record, Option<Carried>)> {
+        let plan = || async {
+            let restored = self.store.get_record(record.key.clone()).await?;
+            let writes = match (merge_for(&record.kind), LinkKey::stored_at(&record.key)) {
+                (Some(merge), _) => merge(record, restored.as_ref())?,
+                (None, Some(key)) => return self.carry_code(old, key, record, restored).await,
+                (None, None) => self.carry_account(record, restored).await?,
+            };
+            let carried = if writes.is_empty() { Carried::Nothing } else { Carried::Change };
+            Ok((writes, carried))
+        };
+        match transact(&*self.store, plan).await {
+            Err(error) if error.fault == Fault::Internal => Ok((record, None)),
+            carried => Ok((record, Some(carried?))),
+        }
+    }
+}

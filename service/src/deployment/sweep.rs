@@ -1,0 +1,46 @@
+//! The time that a sweep may trust, where the host's own clock decides what is removed.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use shortstop_shared::clock::{after, days};
+use shortstop_shared::error::Result;
+use shortstop_shared::store::{Kind, Record};
+
+use super::records::key_of;
+use crate::Service;
+use crate::contention::update;
+
+/// How much faster than time itself the horizon catches up, after the server has been off.
+const CATCH_UP: u32 = 10;
+/// So that a restart needs no catching up.
+const SLACK: SignedDuration = days(1);
+
+/// Follows the clock, but only as fast as time has been seen to pass.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SweepHorizon(Timestamp);
+
+impl Kind for SweepHorizon {
+    const KIND: &'static str = "sweep-horizon";
+}
+
+impl Service {
+    /// Records whose TTL is before this may be removed. `waited` is the time since the last call, by a timer
+    /// and not by the clock. None while links may still have format 1's shorter TTL.
+    pub async fn sweep_time(&self, waited: Duration) -> Result<Option<Timestamp>> {
+        if self.needs_upgrade().await? {
+            return Ok(None);
+        }
+        let (now, key) = (self.now(), key_of::<SweepHorizon>());
+        let set_up_at = self.stored_account(&self.deployment().await?.admin).await?.value.created_at;
+        let most = SignedDuration::try_from(waited * CATCH_UP).unwrap_or(SignedDuration::MAX);
+        let advance = |horizon: Option<SweepHorizon>| {
+            let before = horizon.map_or(set_up_at.min(now), |horizon| horizon.0);
+            let horizon = after(before, before.duration_until(now).clamp(-most, most));
+            let moved = (horizon != before).then(|| Record::of(key.clone(), &SweepHorizon(horizon)));
+            Ok((moved, Some(after(horizon, SLACK).min(now))))
+        };
+        update(&*self.store, &key, advance).await
+    }
+}

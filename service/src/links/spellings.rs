@@ -1,0 +1,98 @@
+//! An alias keeps all its spellings for its owner: those that differ only in case, or in invisible characters.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use shortstop_shared::code::Code;
+use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::link::{AccountId, Claim, Link, LinkKey, Reservation, Slot};
+use shortstop_shared::store::{Expect, Record, Store, Write};
+
+use crate::Service;
+use crate::contention::transact;
+
+/// Two are enough to know that a visit is ambiguous. The others serve to notice a takedown.
+const ALIASES_REMEMBERED: usize = 32;
+pub(super) const ARRIVED_TAKEN_DOWN: &str = "Imported as taken down.";
+
+fn alias_taken(detail: String) -> Error {
+    Error::new(ErrorCode::AliasTaken, detail).in_field("alias")
+}
+
+/// What a request for this code gets once it has been issued.
+pub fn already_issued(code: &Code) -> Error {
+    alias_taken(format!("The alias {} is taken. A code is issued only once.", quoted(code.as_str())))
+}
+
+/// What makes `alias` hold its plain form, given the record that is in the place of that form's claim.
+/// None if the alias is plain, or if nothing need change.
+pub(super) fn reserve(alias: &LinkKey, owner: &AccountId, there: Option<&Record>) -> Result<Option<Write>> {
+    let Some(plain) = alias.plain_form() else { return Ok(None) };
+    let mut reservation = match Slot::read(there)? {
+        Slot::Issued(_) => return Ok(None),
+        Slot::Reserved(reservation) => reservation,
+        Slot::Free => Reservation { owner: Some(owner.clone()), aliases: Vec::new() },
+    };
+    let before = reservation.clone();
+    reservation.owner.take_if(|first| first != owner);
+    if reservation.aliases.len() < ALIASES_REMEMBERED && !reservation.aliases.contains(&alias.1) {
+        reservation.aliases.push(alias.1.clone());
+    }
+    let record = Record::of(plain.of::<Claim>(), &reservation);
+    Ok((reservation != before).then(|| Write::Put(record, Expect::still(there))))
+}
+
+impl Service {
+    /// Refuses an alias that would draw visitors away from another account's link, or from a takedown.
+    pub(super) async fn require_own_spelling(
+        &self,
+        link: &Link,
+        is_import: bool,
+        plain: Slot<Claim>,
+    ) -> Result<()> {
+        let (is_own, twins) = match plain {
+            Slot::Free => return Ok(()),
+            Slot::Issued(claim) => (claim.owner == link.owner, vec![claim]),
+            Slot::Reserved(Reservation { owner, aliases }) => {
+                let keys: Vec<_> =
+                    aliases.into_iter().map(|code| LinkKey(link.key.0, code).of::<Claim>()).collect();
+                let claims = self.store.get_all::<Claim>(&keys).await?.into_iter().flatten();
+                (owner.as_ref() == Some(&link.owner), claims.map(|claim| claim.value).collect())
+            }
+        };
+        // A twin that arrived taken down never had visitors here, and may be from the same export.
+        let mut takedowns = twins.iter().filter_map(|twin| twin.takedown.as_ref());
+        if is_own && takedowns.all(|takedown| is_import && takedown.reason == ARRIVED_TAKEN_DOWN) {
+            return Ok(());
+        }
+        let alias = quoted(link.key.1.as_str());
+        Err(alias_taken(format!(
+            "The alias {alias} is too like one that is taken. Capitals do not set them apart."
+        )))
+    }
+
+    /// Has each alias whose claim is among `records` hold its plain form, as format 1 did not.
+    pub(crate) async fn reserve_spellings(&self, records: &[Record]) -> Result<()> {
+        let alias = |record: &Record| {
+            let key = LinkKey::stored_at(&record.key).filter(|_| record.is::<Claim>())?;
+            let plain = key.plain_form()?.of::<Claim>();
+            let claim = self.damage.skip(record.read::<Claim>()).filter(|claim| !claim.generated)?;
+            Some((plain, (key, claim.owner)))
+        };
+        let (keys, aliases): (Vec<_>, Vec<_>) = records.iter().filter_map(alias).unzip();
+        // Read together first, so that a second pass costs no call for each.
+        let is_due = |((key, owner), there): &((LinkKey, AccountId), Option<Record>)| {
+            matches!(reserve(key, owner, there.as_ref()), Ok(Some(_)))
+        };
+        let due = aliases.into_iter().zip(self.store.get_many(&keys).await?).filter(is_due);
+        let reserving: Vec<_> =
+            due.map(|((key, owner), _)| reserve_stored(&*self.store, key, owner)).collect();
+        stream::iter(reserving).buffer_unordered(self.store.parallelism()).try_collect().await
+    }
+}
+
+async fn reserve_stored(store: &dyn Store, alias: LinkKey, owner: AccountId) -> Result<()> {
+    let plan = || async {
+        let there = store.get_record(alias.plain_form().as_ref().unwrap_or(&alias).of::<Claim>()).await?;
+        Ok((reserve(&alias, &owner, there.as_ref())?.into_iter().collect(), ()))
+    };
+    transact(store, plan).await
+}
