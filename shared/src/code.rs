@@ -60,6 +60,14 @@ impl Code {
 
     /// The code that a path names, given the path as it was sent.
     pub fn from_path(path: &str) -> Result<Self, NotACode> {
+        // Most paths are letters and digits alone, with nothing to decode or forgive.
+        let is_bare = |text: &&str| {
+            (1..=MAX_IMPORTED_LENGTH).contains(&text.len())
+                && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        };
+        if let Some(text) = path.strip_prefix('/').filter(is_bare) {
+            return if is_reserved(text) { Err(NotACode::Reserved) } else { Ok(Self(text.into())) };
+        }
         let mut decoded = percent_decode_str(path).decode_utf8_lossy();
         if !decoded.is_ascii() {
             decoded = decoded.replace(is_layout_mark, "").into();
