@@ -112,7 +112,9 @@ async fn carry_over(from: &Location, to: &Location) -> Result<()> {
     progress.finish_and_clear();
     println!("Links carried over: {}. Other changes: {}.", carried.links, carried.other_changes);
     for short_url in &carried.clashes {
-        eprintln!("{short_url} was issued again after the restore, and keeps its new link.");
+        eprintln!(
+            "{short_url} was issued again after the restore, perhaps in other capitals. The new link keeps that spelling."
+        );
     }
     for name in &carried.damaged {
         eprintln!("The record of {name:?} is damaged, and was not merged.");

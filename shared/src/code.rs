@@ -122,6 +122,20 @@ impl Code {
         (plain != self.0).then_some(Self(plain))
     }
 
+    /// What all a code's spellings have in common, where that is another code. It is the plain form, but for
+    /// letters whose capitals lead back to others: `ß` to `ss`, `ς` to `σ`, and `ı` and `İ` to `i`.
+    pub fn folded_form(&self) -> Option<Self> {
+        let plain = self.plain_form();
+        if self.0.is_ascii() {
+            return plain;
+        }
+        // Decomposed, so that marks stay in order as their letters change.
+        let letters: String = plain.as_ref().unwrap_or(self).0.nfd().collect();
+        let folded = letters.to_uppercase().to_lowercase().replace('ς', "σ").replace("i\u{307}", "i");
+        let folded = CompactString::from(nfc(&folded));
+        (folded != self.0).then_some(Self(folded))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -275,6 +289,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_code_folds_as_its_capitals_and_its_folded_form_do(text in "(\\p{Cased}|[aißςıİ]|\\p{Cased}\u{301}){1,4}") {
+            let folded = |code: Code| code.folded_form().unwrap_or(code);
+            if let (Ok(code), Ok(capitals)) = (Code::alias(&text), Code::alias(&text.nfd().collect::<String>().to_uppercase())) {
+                prop_assert_eq!(folded(code.clone()).folded_form(), None);
+                prop_assert_eq!(folded(capitals), folded(code));
+            }
+        }
 
         #[test]
         fn every_code_is_found_again_from_its_path(text in "(\\PC|[a-z.+&~_-]){1,3}") {

@@ -23,8 +23,9 @@ use shortstop_tests::deployment::{Host, all_records};
 use shortstop_tests::in_process::{CACHE_BYTES, World, empty_store, from, named};
 use tempfile::TempDir;
 
-/// Spellings that share a plain form, which comes first. Each is as it is typed, and as it is stored.
-const FAMILIES: [&[(&str, &str)]; 4] = [
+/// Spellings that share a folded form, which comes first. Each is as it is typed, and as it is stored.
+const FAMILIES: [&[(&str, &str)]; 5] = [
+    &[("ss", "ss"), ("SS", "SS"), ("ß", "ß"), ("Ss", "Ss")],
     &[("ab", "ab"), ("Ab", "Ab"), ("aB", "aB"), ("AB", "AB")],
     &[("x1y", "x1y"), ("X1y", "X1y"), ("x1Y", "x1Y")],
     &[("é", "é"), ("e\u{301}", "é"), ("É", "É"), ("E\u{301}", "É"), ("é\u{200d}", "é\u{200d}")],
@@ -42,7 +43,7 @@ struct Issued {
 struct Model(BTreeMap<&'static str, Issued>);
 
 impl Model {
-    /// The plain form if it is issued, or else the aliases that have it.
+    /// The folded form if it is issued, or else the aliases that have it.
     fn holders(&self, family: Family) -> Vec<(&'static str, &Issued)> {
         let issued = self.0.iter().map(|(code, issued)| (*code, issued));
         match self.0.contains_key(family[0].1) {

@@ -92,6 +92,8 @@ async fn qr_warns_of_what_would_break_a_printed_code(host: Host) {
     let kept = shell.run("qr go.example.org/b --keep").await.exits(0);
     assert!(kept.stderr.is_empty() && kept.stdout.contains("<svg"), "{kept:?}");
     assert!(shell.json("show go.example.org/b").await["expires_at"].is_null());
+    shell.json("edit go.example.org/b --pause --max-clicks 3").await;
+    shell.run("qr go.example.org/b --keep").await.exits(0).says("is paused").says("3 left");
 }
 
 on_both_hosts!(

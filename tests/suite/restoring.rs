@@ -15,7 +15,7 @@ use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::in_process::{World, empty_store, from};
 use shortstop_tests::server::Server;
 use shortstop_tests::stack::Stack;
-use shortstop_tests::{ADMIN_KEY, emulator};
+use shortstop_tests::{ADMIN_KEY, emulator, eventually};
 
 use crate::shell::{Ran, Shell};
 
@@ -37,6 +37,11 @@ async fn carrying_over_brings_what_must_not_be_forgotten_and_leaves_the_rest_res
     {
         admin.link(alias, options).await;
     }
+    for alias in ["kept", "revived", "repointed"] {
+        admin.link(alias, json!({ "expires_in": "1d" })).await;
+    }
+    admin.edit("repointed", json!({ "url": "https://bad.example/" })).await.is(200);
+    old.remove_by_ttl("revived").await;
     let table = emulator::create_table().await;
     let backup = if host == Host::Serve {
         format!("data:{}", folder.path().display())
@@ -52,6 +57,10 @@ async fn carrying_over_brings_what_must_not_be_forgotten_and_leaves_the_rest_res
     old.remove_by_ttl("removed").await;
     admin.edit("edited", json!({ "url": "https://example.com/mistake" })).await.is(200);
     admin.put("/api/v1/links/banned/takedown", json!({ "reason": "Spam" })).await.is(204);
+    admin.edit("kept", json!({ "expires_at": null, "password": "sesame" })).await.is(200);
+    for alias in ["revived", "repointed"] {
+        admin.edit(alias, json!({ "url": "https://example.com/again" })).await.is(200);
+    }
     old.visitor.submit("/ticket", "").await.is(303);
     admin.delete(&format!("/api/v1/keys/{}", text(&leaked["id"]))).await.is(204);
     admin
@@ -76,11 +85,19 @@ async fn carrying_over_brings_what_must_not_be_forgotten_and_leaves_the_rest_res
         server.visitor()
     } else {
         stack = Stack::start(emulator::url(), &table, &[]).await;
+        stack.run_jobs().await;
         Client::new(&stack.url)
     };
     let admin = visitor.with_key(ADMIN_KEY);
     visitor.get("/edited").await.leads_to("https://example.com/edited");
     visitor.with("host", "go.example.net").get("/newposter").await.leads_to("https://example.com/NewPoster");
+    visitor.get("/revived").await.leads_to("https://example.com/again");
+    let kept = admin.get("/api/v1/links/kept").await.is(200);
+    assert_eq!(json!([kept["expires_at"], kept["protected"]]), json!([null, true]));
+    eventually("the blocked link is down", async || {
+        (visitor.head("/repointed").await.status == 410).then_some(())
+    })
+    .await;
     for ended in ["/banned", "/ticket", "/removed"] {
         visitor.get(ended).await.is(410);
     }
@@ -95,9 +112,19 @@ async fn carrying_over_brings_what_must_not_be_forgotten_and_leaves_the_rest_res
     visitor.with_key(text(&leaked["key"])).get("/api/v1/me").await.is_problem(403, "invalid_key");
     visitor.with_key(text(&spammer["key"])).get("/api/v1/me").await.is_problem(403, "account_suspended");
 
-    admin.link("twice", json!({})).await;
-    newcomer.link("twice", json!({ "url": "https://example.org/" })).await;
-    operate("carry-over", &old.location, &backup).await.exits(1).says("/twice was issued again");
+    for alias in ["twice", "summerfest"] {
+        admin.link(alias, json!({})).await;
+    }
+    let request = json!({ "url": "https://example.org/", "alias": "twice" });
+    newcomer.with("idempotency-key", "k").create(request.clone()).await.is(201);
+    newcomer.link("SummerFest", json!({})).await;
+    operate("carry-over", &old.location, &backup)
+        .await
+        .exits(1)
+        .says("/twice was issued again")
+        .says("/SummerFest was");
+    visitor.get("/SummerFest").await.leads_to("https://example.com/SummerFest");
+    visitor.with_key(text(&account["key"])).with("idempotency-key", "k").create(request).await.is(409);
     let unrelated = Deployment::start(host).await;
     operate("carry-over", &unrelated.location, &backup)
         .await

@@ -30,6 +30,23 @@ async fn an_alias_is_reached_in_any_case_and_keeps_its_spellings_from_strangers(
     visitor.get("/SummerFest").await.leads_to("https://example.com/SummerFest");
 }
 
+async fn letters_whose_capitals_lead_to_others_are_no_exception(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let stranger = shortstop.account("Stranger").await.0;
+    for (alias, typed) in
+        [("straße", "STRASSE"), ("ΝεοςΚοσμος", "ΝΕΟΣΚΟΣΜΟΣ"), ("ırmak", "IRMAK"), ("İzmir", "izmir")]
+    {
+        let link = shortstop.admin.link(alias, json!({})).await;
+        for taken in [typed.to_owned(), typed.to_lowercase()] {
+            stranger
+                .create(json!({ "url": "example.org", "alias": taken }))
+                .await
+                .is_problem(409, "alias_taken");
+        }
+        shortstop.visitor.get(&format!("/{typed}")).await.leads_to(link["url"].as_str().unwrap());
+    }
+}
+
 async fn of_racing_twins_all_go_to_one_owner(host: Host) {
     let shortstop = Deployment::start(host).await;
     let owners = [shortstop.admin.clone(), shortstop.account("Rival").await.0];
@@ -64,6 +81,7 @@ async fn what_apps_add_to_a_link_reaches_it_and_counts_for_it(host: Host) {
 
 on_both_hosts!(
     an_alias_is_reached_in_any_case_and_keeps_its_spellings_from_strangers,
+    letters_whose_capitals_lead_to_others_are_no_exception,
     of_racing_twins_all_go_to_one_owner,
     what_apps_add_to_a_link_reaches_it_and_counts_for_it,
 );

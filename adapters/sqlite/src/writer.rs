@@ -1,5 +1,6 @@
 //! The one thread that writes. Commits that arrive during a sync share the next one.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -63,7 +64,11 @@ fn work(mut connection: Connection, requests: &mpsc::Receiver<Request>) {
             Err(mpsc::RecvTimeoutError::Timeout) => {}
             Ok(first) => {
                 let mut group = vec![first];
-                let outcomes = write_group(&mut connection, &mut group, requests).map_err(failure);
+                // A panic rolls the group back, and must not end the only writer.
+                let write =
+                    AssertUnwindSafe(|| write_group(&mut connection, &mut group, requests).map_err(failure));
+                let outcomes = catch_unwind(write)
+                    .unwrap_or_else(|_| Err(StoreError::Unavailable("the writer panicked".into())));
                 if group.iter().map(|request| request.writes.len()).sum::<usize>() >= BULK_WRITES {
                     last_bulk = Some(Instant::now());
                 }

@@ -34,6 +34,13 @@ pub struct Qr {
 
 fn warn(risk: PrintRisk) {
     match risk {
+        PrintRisk::Inactive(status) => say(format_args!(
+            "Warning: the link is {}, so this code leads nowhere.",
+            status.as_str().replace('_', " ")
+        )),
+        PrintRisk::ClicksLeft(left) => say(format_args!(
+            "Warning: the link has a click limit, with {left} left. `shortstop edit --clear max-clicks` removes it."
+        )),
         PrintRisk::Expires(end) => say(format_args!(
             "Warning: the link's expiry is {end:.0}, and a printed code ends with it. Add --keep to keep it for good."
         )),

@@ -1,19 +1,22 @@
 //! After a restore: bringing from the old store whatever must not be forgotten.
 //!
-//! Links that both stores have keep their restored destinations and options, since undoing changes is
-//! what a restore is for. Every step can run again.
+//! Links that both stores have keep their restored destinations, since undoing changes is what a restore
+//! is for. Every step can run again.
+
+use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::directory::Directory;
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result};
 use shortstop_shared::link::LinkKey;
-use shortstop_shared::store::{Record, Store, Write};
+use shortstop_shared::store::{Record, Store, Stored, Write};
 
 use super::records::{Deployment, OperatorKey, key_of};
-use crate::contention::transact;
+use crate::contention::{transact, update};
+use crate::jobs::BlocklistSweep;
 use crate::links::carry_over::Carried;
 use crate::paging::name_of;
-use crate::{Service, accounts, domains, links};
+use crate::{Service, accounts, domains, jobs, links};
 
 const PAGE: usize = 1_000;
 
@@ -24,9 +27,10 @@ pub struct CarriedOver {
     pub links: u64,
     /// Takedowns, accounts, keys and the like.
     pub other_changes: u64,
-    /// The short URLs that each store has issued to a link of its own. They keep the restored store's.
-    pub clashes: Vec<String>,
-    pub damaged: Vec<String>,
+    /// The short URLs of which the restored store has given a spelling to another link, which keeps it.
+    pub clashes: BTreeSet<String>,
+    pub damaged: BTreeSet<String>,
+    has_blocklist: bool,
 }
 
 /// The writes for one record of the old store, given the record that the restored one has in its place.
@@ -41,7 +45,7 @@ fn merge_for(kind: &str) -> Option<Merge> {
     Some(match kind {
         "key" => accounts::carry_over::key,
         "counter" => links::carry_over::counter,
-        "spent" => links::carry_over::spent_clicks,
+        "job" => jobs::carry_over,
         "key-pointer" | "app-file" | "block" | "block-hint" | "recheck" | "counter-block" | "idempotency"
         | "reuse" => if_absent,
         _ => return None,
@@ -61,8 +65,14 @@ impl Service {
         if let Some(old) = old.get::<Directory>(Directory::key()).await? {
             self.change_directory(&[], |restored| domains::carry_over(&old.value, restored)).await?;
         }
-        // Its revoked predecessor comes with the keys.
-        self.store.overwrite(old.get_record(key_of::<OperatorKey>()).await?.into_iter().collect()).await?;
+        // Its revoked predecessor comes with the keys. Ids sort by age.
+        if let Some(Stored { value: old, .. }) = old.get::<OperatorKey>(key_of::<OperatorKey>()).await? {
+            let key = key_of::<OperatorKey>();
+            let newer = |own: Option<OperatorKey>| {
+                Ok((own.is_none_or(|own| own.id < old.id).then(|| Record::of(key.clone(), &old)), ()))
+            };
+            update(&*self.store, &key, newer).await?;
+        }
 
         let (mut outcome, mut position) = (CarriedOver::default(), None);
         loop {
@@ -71,15 +81,20 @@ impl Service {
             on_progress(outcome.examined);
             position = page.next;
             if position.is_none() {
-                return Ok(outcome);
+                break;
             }
         }
+        if outcome.has_blocklist {
+            // A restored destination may have been blocked since.
+            self.request_job(&BlocklistSweep).await?;
+        }
+        Ok(outcome)
     }
 
     async fn carry_page(&self, old: &dyn Store, page: &[Record], outcome: &mut CarriedOver) -> Result<()> {
-        let is_claim = |record: &Record| record.key.sort == "claim" && record.kind != "reservation";
+        let code_of = |record: &Record| LinkKey::stored_at(&record.key);
         let matters = |record: &&Record| {
-            is_claim(record) || record.kind == "account" || merge_for(&record.kind).is_some()
+            code_of(record).is_some() || record.kind == "account" || merge_for(&record.kind).is_some()
         };
         let records: Vec<_> = page.iter().filter(matters).collect();
         let keys: Vec<_> = records.iter().map(|record| record.key.clone()).collect();
@@ -87,20 +102,30 @@ impl Service {
         let differs = |(record, restored): &(&Record, Option<Record>)| {
             record.kind == "account" || restored.as_ref().is_none_or(|restored| restored.body != record.body)
         };
-        let due = records.into_iter().zip(self.store.get_many(&keys).await?).filter(differs);
-        let carrying: Vec<_> = due.map(|(record, _)| self.carry_record(old, record)).collect();
+        let due = records
+            .into_iter()
+            .zip(self.store.get_many(&keys).await?)
+            .filter(differs)
+            .map(|(record, _)| record);
+        // A code's records are merged together, once.
+        let mut codes = BTreeSet::new();
+        let due = due.filter(|record| code_of(record).is_none_or(|key| codes.insert(key)));
+        let carrying: Vec<_> = due.map(|record| self.carry_record(old, record)).collect();
         let carried: Vec<_> =
             stream::iter(carrying).buffer_unordered(self.store.parallelism()).try_collect().await?;
         self.reserve_spellings(page).await?;
 
         outcome.examined += page.len() as u64;
+        outcome.has_blocklist |= page.iter().any(|record| record.kind == "block");
         for (record, carried) in carried {
-            match carried {
-                Some(Carried::Nothing) => {}
-                Some(Carried::Link) => outcome.links += 1,
-                Some(Carried::Change) => outcome.other_changes += 1,
-                Some(Carried::Clash(key)) => outcome.clashes.push(self.directory().await?.short_url(&key)),
-                None => outcome.damaged.push(name_of(&record.key)),
+            let Some(Carried { is_new_link, is_changed, clashes }) = carried else {
+                outcome.damaged.insert(name_of(&record.key));
+                continue;
+            };
+            outcome.links += u64::from(is_new_link);
+            outcome.other_changes += u64::from(is_changed);
+            if let Some(key) = code_of(record).filter(|_| clashes) {
+                outcome.clashes.insert(self.directory().await?.short_url(&key));
             }
         }
         Ok(())
@@ -113,14 +138,16 @@ impl Service {
         record: &'a Record,
     ) -> Result<(&'a Record, Option<Carried>)> {
         let plan = || async {
+            if let Some(key) = LinkKey::stored_at(&record.key) {
+                return self.carry_code(old, &key).await;
+            }
             let restored = self.store.get_record(record.key.clone()).await?;
-            let writes = match (merge_for(&record.kind), LinkKey::stored_at(&record.key)) {
-                (Some(merge), _) => merge(record, restored.as_ref())?,
-                (None, Some(key)) => return self.carry_code(old, key, record, restored).await,
-                (None, None) => self.carry_account(record, restored).await?,
+            let writes = match merge_for(&record.kind) {
+                Some(merge) => merge(record, restored.as_ref())?,
+                None => self.carry_account(record, restored).await?,
             };
-            let carried = if writes.is_empty() { Carried::Nothing } else { Carried::Change };
-            Ok((writes, carried))
+            let is_changed = !writes.is_empty();
+            Ok((writes, Carried { is_changed, ..Carried::default() }))
         };
         match transact(&*self.store, plan).await {
             Err(error) if error.fault == Fault::Internal => Ok((record, None)),

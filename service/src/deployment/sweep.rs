@@ -6,11 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::error::Result;
-use shortstop_shared::store::{Kind, Record};
+use shortstop_shared::store::{Expect, Kind, Record, Write};
 
 use super::records::key_of;
 use crate::Service;
-use crate::contention::update;
+use crate::contention::transact;
 
 /// How much faster than time itself the horizon catches up, after the server has been off.
 const CATCH_UP: u32 = 10;
@@ -33,14 +33,21 @@ impl Service {
             return Ok(None);
         }
         let (now, key) = (self.now(), key_of::<SweepHorizon>());
-        let set_up_at = self.stored_account(&self.deployment().await?.admin).await?.value.created_at;
         let most = SignedDuration::try_from(waited * CATCH_UP).unwrap_or(SignedDuration::MAX);
-        let advance = |horizon: Option<SweepHorizon>| {
-            let before = horizon.map_or(set_up_at.min(now), |horizon| horizon.0);
+        let plan = || async {
+            let stored = self.store.get_record(key.clone()).await?;
+            let before = match stored.as_ref().and_then(|record| self.damage.skip(record.read())) {
+                Some(SweepHorizon(horizon)) => horizon,
+                None => self.stored_account(&self.deployment().await?.admin).await?.value.created_at.min(now),
+            };
             let horizon = after(before, before.duration_until(now).clamp(-most, most));
-            let moved = (horizon != before).then(|| Record::of(key.clone(), &SweepHorizon(horizon)));
-            Ok((moved, Some(after(horizon, SLACK).min(now))))
+            let moved =
+                Write::Put(Record::of(key.clone(), &SweepHorizon(horizon)), Expect::still(stored.as_ref()));
+            Ok((
+                (horizon != before).then_some(moved).into_iter().collect(),
+                Some(after(horizon, SLACK).min(now)),
+            ))
         };
-        update(&*self.store, &key, advance).await
+        transact(&*self.store, plan).await
     }
 }

@@ -22,8 +22,14 @@ pub struct UpgradeToFormat2;
 impl Queue for UpgradeToFormat2 {
     async fn work(&self, service: &Service) -> Result<bool> {
         if service.needs_upgrade().await? {
-            let job = service.store.get::<JobRecord>(key(&self.id())).await?;
-            if job.is_none_or(|job| job.value.is_done()) {
+            let stored = service.store.get_record(key(&self.id())).await?;
+            let job = stored.as_ref().and_then(|record| service.damage.skip(record.read::<JobRecord>()));
+            if job.is_none_or(|job| job.is_done()) {
+                // Afresh, since a damaged one would hold up every alias for good.
+                service
+                    .store
+                    .try_commit(vec![Write::Delete(key(&self.id()), Expect::still(stored.as_ref()))])
+                    .await?;
                 service.request_job(self).await?;
             }
         }

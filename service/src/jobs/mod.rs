@@ -15,6 +15,7 @@ pub(crate) use account_takedown::AccountTakedown;
 pub use account_takedown::takedown_id;
 pub use blocklist_sweep::BLOCKLIST_SWEEP_ID;
 pub(crate) use blocklist_sweep::BlocklistSweep;
+pub(crate) use record::carry_over;
 pub use requests::{JobStatus, JobView};
 use shortstop_shared::store::AnyKind;
 pub use upgrade::upgrade_page;

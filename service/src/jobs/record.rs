@@ -4,7 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use shortstop_shared::clock::{after, days};
-use shortstop_shared::store::{Key, Kind, Record};
+use shortstop_shared::error::Result;
+use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 pub const PARTITION: &str = "jobs";
 /// By then every cache and index has caught up with what the job was asked for.
@@ -80,4 +81,12 @@ impl JobRecord {
     pub fn record(&self, id: &str, now: Timestamp) -> Record {
         Record::of(key(id), self).kept_until(self.is_settled().then(|| after(now, days(7))))
     }
+}
+
+/// After a restore, a job that the old store had not finished begins again.
+pub(crate) fn carry_over(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
+    let (job, known) = (old.read::<JobRecord>()?, restored.map(Record::read::<JobRecord>).transpose()?);
+    let is_due = !job.is_done() && known.is_none_or(|known| known.requested_at < job.requested_at);
+    let afresh = old.rewritten(&JobRecord { pass: None, ..job });
+    Ok(is_due.then(|| Write::Put(afresh, Expect::still(restored))).into_iter().collect())
 }

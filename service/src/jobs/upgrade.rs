@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
 use shortstop_shared::store::{AnyKind, Expect, Page, Record, Store, StoreError, Write};
 
+use super::format_2::UpgradeToFormat2;
 use super::job::{Job, PAGE, Step};
 use super::record::{JobRecord, key};
 use crate::Service;
@@ -31,8 +32,6 @@ impl Job for UpgradeRecords {
 
     async fn step(&self, service: &Service, position: Option<&str>, _: Timestamp) -> Result<Step> {
         let Page { records, next } = service.store.scan(position, PAGE).await?;
-        // For the aliases that old instances made after the job of format 2 had passed.
-        service.reserve_spellings(&records).await?;
         upgrade_page(&*service.store, &all_kinds(), &records).await?;
         Ok(Step { next, examined: records.len() as u64, taken_down: 0 })
     }
@@ -65,7 +64,11 @@ impl Service {
                     on_progress(job.examined());
                     self.advance_if_due(ID, job).await?;
                 }
-                Some(job) if is_under_way => return Ok(job.examined()),
+                Some(job) if is_under_way => {
+                    // For what old instances wrote after it had passed. The deployment runs it, and knows the retention.
+                    self.request_job(&UpgradeToFormat2).await?;
+                    return Ok(job.examined());
+                }
                 _ => drop(self.request_job(&UpgradeRecords).await?),
             }
             is_under_way = true;

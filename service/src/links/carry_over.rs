@@ -1,7 +1,7 @@
 //! What a restore must not forget of a code.
 
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, SpentClicks};
+use shortstop_shared::link::{AccountId, Claim, Link, LinkKey, Reservation, Slot, SpentClicks};
 use shortstop_shared::store::{Expect, Kind, Range, Record, Store, Write};
 
 use super::generation::NextId;
@@ -9,11 +9,12 @@ use super::history_record;
 use crate::Service;
 use crate::clicks::Total;
 
-pub enum Carried {
-    Nothing,
-    Link,
-    Change,
-    Clash(LinkKey),
+#[derive(Clone, Copy, Default)]
+pub struct Carried {
+    pub is_new_link: bool,
+    pub is_changed: bool,
+    /// The restored store has given the code, or one of its spellings, to another link.
+    pub clashes: bool,
 }
 
 /// Takes the old record if the restored store has none, or a lower count.
@@ -26,43 +27,97 @@ pub fn counter(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
     the_higher(old, restored, |next: NextId| next.0)
 }
 
-/// A ticket that has been used must not work again.
-pub fn spent_clicks(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
-    the_higher(old, restored, |spent: SpentClicks| spent.clicks)
+/// A code's records in one store, unread, so that a damaged one can be copied and still hold its code.
+struct RawRecords {
+    claim: Option<Record>,
+    link: Option<Record>,
+    spent: Option<Record>,
+}
+
+impl RawRecords {
+    async fn read(store: &dyn Store, key: &LinkKey) -> Result<Self> {
+        let keys = [key.of::<Claim>(), key.of::<Link>(), key.of::<SpentClicks>()];
+        let mut found = store.get_many(&keys).await?.into_iter();
+        let mut next = || found.next().flatten();
+        Ok(Self { claim: next(), link: next(), spent: next() })
+    }
+
+    fn issued(&self) -> Option<&Record> {
+        self.claim.as_ref().filter(|claim| !claim.is::<Reservation>())
+    }
+}
+
+/// The restored link, but never one that ends sooner or is more open than the old one, which may be in print.
+fn merged_link(old: Option<&Record>, restored: Option<&Record>, claim: &Claim) -> Result<Option<Record>> {
+    let Some(base) = restored.or(old) else { return Ok(None) };
+    let (before, mut ttl) = (base.read::<Link>()?, base.ttl);
+    let mut link = before.clone();
+    if let Some(record) = old {
+        let old: Link = record.read()?;
+        link.password = link.password.or_else(|| old.password.clone());
+        if old.deleted_at.is_none() && link.deleted_at.is_some() {
+            (link, ttl) = (old, record.ttl);
+        } else if old.deleted_at.is_none()
+            && link.expires_at.is_some_and(|end| old.expires_at.is_none_or(|old| old > end))
+        {
+            (link.expires_at, ttl) = (old.expires_at, record.ttl);
+        }
+    }
+    link.takedown.clone_from(&claim.takedown);
+    let is_changed = link != before;
+    link.revision = before.revision + u64::from(is_changed);
+    Ok((is_changed || restored.is_none()).then(|| Record { ttl, ..base.rewritten(&link) }))
+}
+
+/// Who holds the spellings of `key` in a store, if one account does.
+async fn spellings_owner(store: &dyn Store, key: &LinkKey) -> Result<Option<AccountId>> {
+    let slot = store.get_record(key.folded_form().as_ref().unwrap_or(key).of::<Claim>()).await?;
+    Ok(match Slot::read(slot.as_ref()) {
+        Ok(Slot::Issued(claim)) => Some(claim.owner),
+        Ok(Slot::Reserved(reservation)) => reservation.owner,
+        Ok(Slot::Free) | Err(_) => None,
+    })
 }
 
 impl Service {
-    /// `claim` is the old store's, and `there` what the restored one has in its place.
     pub(crate) async fn carry_code(
         &self,
-        old: &dyn Store,
-        key: LinkKey,
-        claim: &Record,
-        there: Option<Record>,
+        old_store: &dyn Store,
+        key: &LinkKey,
     ) -> Result<(Vec<Write>, Carried)> {
-        let Some(there) = there.as_ref().filter(|there| !there.is::<Reservation>()) else {
-            // Records are copied unread, so that a damaged one still holds its code. The claim goes in last.
-            for partition in [history_record::partition(&key), Total::of_link(&key).partition] {
-                self.store.overwrite(old.range(Range::all(partition)).await?).await?;
+        let (old, restored) =
+            (RawRecords::read(old_store, key).await?, RawRecords::read(&*self.store, key).await?);
+        let Some(old_claim) = old.issued() else { return Ok(Default::default()) };
+        let Some(there) = restored.issued() else {
+            // These go in first, since the claim says that the code is done.
+            for partition in [history_record::partition(key), Total::of_link(key).partition] {
+                self.store.overwrite(old_store.range(Range::all(partition)).await?).await?;
             }
-            let mut writes = vec![Write::Put(claim.clone(), Expect::still(there.as_ref()))];
-            let others = old.get_many(&[key.of::<Link>(), key.of::<SpentClicks>()]).await?;
-            writes.extend(others.into_iter().flatten().map(|record| Write::Put(record, Expect::Anything)));
-            return Ok((writes, Carried::Link));
+            let (was, is) =
+                (spellings_owner(old_store, key).await?, spellings_owner(&*self.store, key).await?);
+            let clashes = was.zip(is).is_some_and(|(was, is)| was != is);
+            let mut writes = vec![Write::Put(old_claim.clone(), Expect::still(restored.claim.as_ref()))];
+            writes.extend(
+                old.link.into_iter().chain(old.spent).map(|record| Write::Put(record, Expect::Anything)),
+            );
+            return Ok((writes, Carried { is_new_link: true, clashes, ..Carried::default() }));
         };
-        let (claim, mut restored) = (claim.read::<Claim>()?, there.read::<Claim>()?);
-        if (&claim.owner, claim.created_at) != (&restored.owner, restored.created_at) {
-            return Ok((Vec::new(), Carried::Clash(key)));
-        } else if claim.takedown.is_none() || restored.takedown.is_some() {
-            return Ok((Vec::new(), Carried::Nothing));
+        let (old_claim, mut claim) = (old_claim.read::<Claim>()?, there.read::<Claim>()?);
+        if (&old_claim.owner, old_claim.created_at) != (&claim.owner, claim.created_at) {
+            return Ok((Vec::new(), Carried { clashes: true, ..Carried::default() }));
         }
-        restored.takedown.clone_from(&claim.takedown);
-        let mut writes = vec![Write::Put(there.rewritten(&restored), Expect::Unchanged(there.stamp))];
-        if let Some(record) = self.store.get_record(key.of::<Link>()).await? {
-            let link: Link = record.read()?;
-            let link = Link { takedown: claim.takedown, revision: link.revision + 1, ..link };
-            writes.push(Write::Put(record.rewritten(&link), Expect::Unchanged(record.stamp)));
+        let mut writes = Vec::new();
+        if claim.takedown.is_none() && old_claim.takedown.is_some() {
+            claim.takedown = old_claim.takedown;
+            writes.push(Write::Put(there.rewritten(&claim), Expect::Unchanged(there.stamp)));
         }
-        Ok((writes, Carried::Change))
+        let link = merged_link(old.link.as_ref(), restored.link.as_ref(), &claim)?;
+        writes.extend(link.map(|link| Write::Put(link, Expect::still(restored.link.as_ref()))));
+        // A ticket that has been used must not work again.
+        if let Some(spent) = &old.spent {
+            writes.extend(the_higher(spent, restored.spent.as_ref(), |spent: SpentClicks| spent.clicks)?);
+        }
+        let is_changed = !writes.is_empty();
+        Ok((writes, Carried { is_changed, ..Carried::default() }))
     }
 }

@@ -66,7 +66,7 @@ impl Service {
         };
         let (mut creation, is_replay) = match (attempt.await, idempotency) {
             (Err(error), Some(idempotency)) if error.fault != Fault::Unavailable => {
-                let link = self.replay(idempotency, request).await?.ok_or(error)?;
+                let link = self.replay(caller, idempotency, request).await?.ok_or(error)?;
                 (Creation { link, is_new: false }, true)
             }
             (outcome, _) => (outcome?, false),
@@ -138,7 +138,7 @@ impl Service {
     ) -> Result<Creation> {
         let attempt = |mut draft: Draft| async move {
             if let Some(reuse) = &mut draft.reuse
-                && let Some(earlier) = self.reusable(reuse, request).await?
+                && let Some(earlier) = self.reusable(caller, reuse, request).await?
             {
                 return self.return_existing(earlier, idempotency).await.map(ControlFlow::Break);
             }
@@ -227,20 +227,25 @@ impl Service {
         Err(exhausted())
     }
 
-    /// After a refusal that its own claim, or its plain form's, may have caused.
+    /// After a refusal that its own claim, or its folded form's, may have caused.
     async fn explain_refused_alias(&self, draft: &mut Draft, claim_failed: bool) -> Result<Claimed> {
-        let plain = draft.link.key.plain_form();
-        if claim_failed && plain.is_some() {
+        let folded = draft.link.key.folded_form();
+        if claim_failed && folded.is_some() {
             return Ok(Claimed::AliasTaken);
         }
-        let there = self.store.get_record(plain.as_ref().unwrap_or(&draft.link.key).of::<Claim>()).await?;
+        let there = self.store.get_record(folded.as_ref().unwrap_or(&draft.link.key).of::<Claim>()).await?;
         match Slot::read(there.as_ref()) {
-            Ok(Slot::Issued(_)) if plain.is_none() => return Ok(Claimed::AliasTaken),
+            Ok(Slot::Issued(_)) if folded.is_none() => return Ok(Claimed::AliasTaken),
             Ok(slot) => self.require_own_spelling(&draft.link, draft.is_import, slot).await?,
             // A damaged claim still holds its code.
             Err(_) => return Err(already_issued(&draft.link.key.1)),
         }
-        draft.plain_slot = there;
+        // Format 1 may have given `straße` and `strasse` to two accounts, and `Straße` reaches the first.
+        if let Some(plain) = draft.link.key.plain_form().filter(|plain| Some(plain) != folded.as_ref()) {
+            let there = self.store.get_record(plain.of::<Claim>()).await?;
+            self.require_own_spelling(&draft.link, draft.is_import, Slot::read(there.as_ref())?).await?;
+        }
+        draft.folded_slot = there;
         Ok(Claimed::Overtaken)
     }
 }

@@ -26,8 +26,8 @@ pub(super) struct Draft {
     pub spent: u64,
     pub verdict: Verdict,
     pub reuse: Option<Reuse>,
-    /// The record in the place of the claim on an alias's plain form. None is expected until a write is refused.
-    pub plain_slot: Option<Record>,
+    /// The record in the place of the claim on an alias's folded form. None is expected until a write is refused.
+    pub folded_slot: Option<Record>,
 }
 
 impl Draft {
@@ -40,7 +40,7 @@ impl Draft {
             spent: 0,
             verdict: Verdict::Clean,
             reuse: None,
-            plain_slot: None,
+            folded_slot: None,
         }
     }
 
@@ -53,15 +53,16 @@ impl Draft {
             takedown: takedown.clone(),
             generated: !self.has_alias,
         };
-        let plain = key.plain_form();
-        let claim_is = if plain.is_none() { Expect::still(self.plain_slot.as_ref()) } else { Expect::Absent };
+        let folded = key.folded_form();
+        let claim_is =
+            if folded.is_none() { Expect::still(self.folded_slot.as_ref()) } else { Expect::Absent };
         let mut writes = vec![
             Write::Put(Record::of(key.of::<Claim>(), &claim), claim_is),
             Write::Put(within_size(self.link.record(now, retention.0))?, Expect::Anything),
         ];
         writes.extend(match self.has_alias {
-            true => reserve(key, owner, self.plain_slot.as_ref())?,
-            false => plain.map(|plain| Write::Check(plain.of::<Claim>(), Expect::Absent)),
+            true => reserve(key, Some(owner), self.folded_slot.as_ref())?,
+            false => folded.map(|folded| Write::Check(folded.of::<Claim>(), Expect::Absent)),
         });
         if self.clicks > 0 {
             let total = Total { clicks: self.clicks, ..Total::default() };

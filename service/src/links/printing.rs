@@ -1,12 +1,16 @@
 //! What someone should know before a link is printed.
 
 use jiff::Timestamp;
+use shortstop_shared::link::Status;
 use url::{Host, Url};
 
 use super::LinkView;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PrintRisk {
+    /// It does not redirect, and will not by itself.
+    Inactive(Status),
+    ClicksLeft(u64),
     /// It ends then, or did.
     Expires(Timestamp),
     /// The short URL leads to whichever device opens it.
@@ -21,10 +25,13 @@ impl LinkView {
             Some(Host::Domain(name)) => name.trim_suffix('.').rsplit('.').next() == Some("localhost"),
             None => false,
         });
-        self.expires_at
-            .map(PrintRisk::Expires)
-            .into_iter()
-            .chain(is_loopback.then_some(PrintRisk::Loopback))
-            .collect()
+        let risks = [
+            (!self.status.is_live() && self.status != Status::Expired)
+                .then_some(PrintRisk::Inactive(self.status)),
+            self.clicks_left.filter(|left| *left > 0).map(PrintRisk::ClicksLeft),
+            self.expires_at.map(PrintRisk::Expires),
+            is_loopback.then_some(PrintRisk::Loopback),
+        ];
+        risks.into_iter().flatten().collect()
     }
 }

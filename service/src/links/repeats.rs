@@ -163,6 +163,7 @@ impl Service {
     /// The link that this key made, as it is now.
     pub(super) async fn replay(
         &self,
+        caller: &Caller,
         idempotency: &Idempotency,
         request: &LinkRequest,
     ) -> Result<Option<LinkView>> {
@@ -176,7 +177,9 @@ impl Service {
                     && (idempotency.by_reader || !by_reader)
                     && has_same_password(password.as_ref(), request).await? =>
             {
-                Ok(Some(self.view_of(self.read_just_written(&key).await?).await?))
+                let link = self.view_of(self.read_just_written(&key).await?).await?;
+                // A restored store may have issued the code again.
+                (link.owner == caller.account.id.0).then_some(Some(link)).ok_or_else(Idempotency::conflict)
             }
             _ => Err(Idempotency::conflict()),
         }
@@ -196,6 +199,7 @@ impl Service {
 
     pub(super) async fn reusable(
         &self,
+        caller: &Caller,
         reuse: &mut Reuse,
         request: &LinkRequest,
     ) -> Result<Option<CodeRecords>> {
@@ -205,6 +209,7 @@ impl Service {
         let records = self.read_just_written(&pointer.value.0).await?;
         let Some(link) = records.link.as_ref().map(|link| &link.value) else { return Ok(None) };
         let fits = link.revision == 1
+            && link.owner == caller.account.id
             && link.status(records.clicks_spent(), self.now()).is_live()
             && has_same_password(link.password.as_ref(), request).await?;
         Ok(fits.then_some(records))

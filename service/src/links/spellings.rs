@@ -4,7 +4,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::code::Code;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
 use shortstop_shared::link::{AccountId, Claim, Link, LinkKey, Reservation, Slot};
-use shortstop_shared::store::{Expect, Record, Store, Write};
+use shortstop_shared::store::{Expect, Kind, Record, Store, Write};
 
 use crate::Service;
 use crate::contention::transact;
@@ -22,21 +22,25 @@ pub fn already_issued(code: &Code) -> Error {
     alias_taken(format!("The alias {} is taken. A code is issued only once.", quoted(code.as_str())))
 }
 
-/// What makes `alias` hold its plain form, given the record that is in the place of that form's claim.
-/// None if the alias is plain, or if nothing need change.
-pub(super) fn reserve(alias: &LinkKey, owner: &AccountId, there: Option<&Record>) -> Result<Option<Write>> {
-    let Some(plain) = alias.plain_form() else { return Ok(None) };
+/// What makes `alias` hold its folded form, given the record that is in the place of that form's claim.
+/// None if the alias is folded, or if nothing need change.
+pub(super) fn reserve(
+    alias: &LinkKey,
+    owner: Option<&AccountId>,
+    there: Option<&Record>,
+) -> Result<Option<Write>> {
+    let Some(folded) = alias.folded_form() else { return Ok(None) };
     let mut reservation = match Slot::read(there)? {
         Slot::Issued(_) => return Ok(None),
         Slot::Reserved(reservation) => reservation,
-        Slot::Free => Reservation { owner: Some(owner.clone()), aliases: Vec::new() },
+        Slot::Free => Reservation { owner: owner.cloned(), aliases: Vec::new() },
     };
     let before = reservation.clone();
-    reservation.owner.take_if(|first| first != owner);
+    reservation.owner.take_if(|first| Some(&*first) != owner);
     if reservation.aliases.len() < ALIASES_REMEMBERED && !reservation.aliases.contains(&alias.1) {
         reservation.aliases.push(alias.1.clone());
     }
-    let record = Record::of(plain.of::<Claim>(), &reservation);
+    let record = Record::of(folded.of::<Claim>(), &reservation);
     Ok((reservation != before).then(|| Write::Put(record, Expect::still(there))))
 }
 
@@ -46,9 +50,9 @@ impl Service {
         &self,
         link: &Link,
         is_import: bool,
-        plain: Slot<Claim>,
+        folded: Slot<Claim>,
     ) -> Result<()> {
-        let (is_own, twins) = match plain {
+        let (is_own, twins) = match folded {
             Slot::Free => return Ok(()),
             Slot::Issued(claim) => (claim.owner == link.owner, vec![claim]),
             Slot::Reserved(Reservation { owner, aliases }) => {
@@ -69,18 +73,22 @@ impl Service {
         )))
     }
 
-    /// Has each alias whose claim is among `records` hold its plain form, as format 1 did not.
+    /// Has each alias whose claim is among `records` hold its folded form, as format 1 did not.
     pub(crate) async fn reserve_spellings(&self, records: &[Record]) -> Result<()> {
         let alias = |record: &Record| {
-            let key = LinkKey::stored_at(&record.key).filter(|_| record.is::<Claim>())?;
-            let plain = key.plain_form()?.of::<Claim>();
-            let claim = self.damage.skip(record.read::<Claim>()).filter(|claim| !claim.generated)?;
-            Some((plain, (key, claim.owner)))
+            let key = LinkKey::stored_at(&record.key)
+                .filter(|_| record.key.sort == Claim::KIND && !record.is::<Reservation>())?;
+            let folded = key.folded_form()?.of::<Claim>();
+            match self.damage.skip(record.read::<Claim>()) {
+                Some(claim) if claim.generated => None,
+                // A damaged claim's spellings are kept from everyone.
+                claim => Some((folded, (key, claim.map(|claim| claim.owner)))),
+            }
         };
         let (keys, aliases): (Vec<_>, Vec<_>) = records.iter().filter_map(alias).unzip();
         // Read together first, so that a second pass costs no call for each.
-        let is_due = |((key, owner), there): &((LinkKey, AccountId), Option<Record>)| {
-            matches!(reserve(key, owner, there.as_ref()), Ok(Some(_)))
+        let is_due = |((key, owner), there): &((LinkKey, Option<AccountId>), Option<Record>)| {
+            matches!(reserve(key, owner.as_ref(), there.as_ref()), Ok(Some(_)))
         };
         let due = aliases.into_iter().zip(self.store.get_many(&keys).await?).filter(is_due);
         let reserving: Vec<_> =
@@ -89,10 +97,10 @@ impl Service {
     }
 }
 
-async fn reserve_stored(store: &dyn Store, alias: LinkKey, owner: AccountId) -> Result<()> {
+async fn reserve_stored(store: &dyn Store, alias: LinkKey, owner: Option<AccountId>) -> Result<()> {
     let plan = || async {
-        let there = store.get_record(alias.plain_form().as_ref().unwrap_or(&alias).of::<Claim>()).await?;
-        Ok((reserve(&alias, &owner, there.as_ref())?.into_iter().collect(), ()))
+        let there = store.get_record(alias.folded_form().as_ref().unwrap_or(&alias).of::<Claim>()).await?;
+        Ok((reserve(&alias, owner.as_ref(), there.as_ref())?.into_iter().collect(), ()))
     };
     transact(store, plan).await
 }

@@ -41,6 +41,10 @@ impl LinkKey {
         Some(Self(self.0, self.1.plain_form()?))
     }
 
+    pub fn folded_form(&self) -> Option<Self> {
+        Some(Self(self.0, self.1.folded_form()?))
+    }
+
     pub(super) fn partition(&self) -> String {
         format!("link#{self}")
     }

@@ -23,12 +23,12 @@ impl Kind for Claim {
     const KIND: &'static str = "claim";
 }
 
-/// Keeps a plain form for the owner of the aliases that have it, such as `sale` for `Sale`.
+/// Keeps a folded form for the owner of the aliases that have it, such as `sale` for `Sale`.
 ///
-/// It stands where the plain form's own claim would, so one condition checks for both. That claim replaces it.
+/// It stands where the folded form's own claim would, so one condition checks for both. That claim replaces it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reservation {
-    /// None where format 1 gave the aliases to several accounts. Then no one gets another.
+    /// None where format 1 gave the aliases to several accounts, or a claim is damaged. Then no one gets another.
     pub owner: Option<AccountId>,
     /// The first few.
     pub aliases: Vec<Code>,

@@ -3,7 +3,7 @@
 use crate::link::{LinkKey, Slot};
 use crate::store::StoreError;
 
-/// The code as typed; or else its plain form; or else the one alias that has that plain form.
+/// The code as typed; or else its plain or its folded form; or else the one alias with that folded form.
 /// Among several such aliases it does not guess.
 ///
 /// `read` gives whatever its caller wants to know of an issued code.
@@ -12,10 +12,14 @@ where
     F: Future<Output = Result<Slot<T>, StoreError>>,
 {
     let mut slot = read(typed.clone()).await?;
-    if matches!(slot, Slot::Free)
-        && let Some(plain) = typed.plain_form()
-    {
-        slot = read(plain).await?;
+    if matches!(slot, Slot::Free) {
+        let plain = typed.plain_form();
+        let folded = plain.as_ref().unwrap_or(typed).folded_form();
+        for key in plain.into_iter().chain(folded) {
+            if matches!(slot, Slot::Free) {
+                slot = read(key).await?;
+            }
+        }
     }
     if let Slot::Reserved(reservation) = &slot
         && let [only] = reservation.aliases.as_slice()
