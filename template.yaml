@@ -2,13 +2,14 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Shortstop, a URL shortener
 
-# docs/deploying.md explains each one. None is NoEcho: `sam deploy --guided` would demand a value for it.
+# docs/deploying.md explains each one. A deploy that names no value for one keeps the stack's own.
 Parameters:
+  # Not a CommaDelimitedList: what a rule makes of an empty list is not documented.
   DomainNames:
-    Type: CommaDelimitedList
+    Type: String
     Default: ""
-    AllowedPattern: "^$|^([a-z0-9-]+[.])+[a-z0-9-]+$"
-    ConstraintDescription: must be host names in lower-case ASCII (punycode), without https://
+    AllowedPattern: "^$|^([a-z0-9-]+[.])+[a-z0-9-]+(, ?([a-z0-9-]+[.])+[a-z0-9-]+)*$"
+    ConstraintDescription: must be host names in lower-case ASCII (punycode), without https://, and with commas between them
     Description: Optional. Your short domains, the default one first, in ASCII (punycode) form
   CertificateArn:
     Type: String
@@ -32,11 +33,11 @@ Parameters:
     Type: String
     Default: ""
     Description: Optional. Where alarms are sent
-  Architecture:
+  CloudWatchDashboard:
     Type: String
-    Default: x86_64
-    AllowedValues: [x86_64, arm64]
-    Description: What sam build compiled for. To change it, replace every x86_64 in samconfig.toml
+    Default: disabled
+    AllowedValues: [enabled, disabled]
+    Description: Graphs of traffic, latency and errors, for $3 a month
   RequestsPerSecond:
     Type: Number
     Default: 2500
@@ -107,11 +108,11 @@ Rules:
   DomainsNeedACertificate:
     RuleCondition: !Equals [!Ref CertificateArn, ""]
     Assertions:
-      - Assert: !EachMemberEquals [!Ref DomainNames, ""]
+      - Assert: !Equals [!Ref DomainNames, ""]
         AssertDescription: DomainNames needs CertificateArn
   # Without this an update that left out the names would take every printed link off the air.
   ACertificateOrZoneNeedsDomains:
-    RuleCondition: !EachMemberEquals [!Ref DomainNames, ""]
+    RuleCondition: !Equals [!Ref DomainNames, ""]
     Assertions:
       - Assert: !And [!Equals [!Ref CertificateArn, ""], !Equals [!Ref HostedZoneId, ""]]
         AssertDescription: CertificateArn and HostedZoneId need DomainNames
@@ -129,21 +130,25 @@ Rules:
           Choose another region, or set AccessLogs to disabled and do without click counts
 
 Conditions:
-  HasDomain: !Not [!Equals [!Join ["", !Ref DomainNames], ""]]
+  HasDomain: !Not [!Equals [!Ref DomainNames, ""]]
+  HasCertificate: !Not [!Equals [!Ref CertificateArn, ""]]
   HasZone: !And [!Condition HasDomain, !Not [!Equals [!Ref HostedZoneId, ""]]]
   HasWebAcl: !Not [!Equals [!Ref WebAclArn, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasWebRisk: !Not [!Equals [!Ref WebRiskSecretName, ""]]
   HasGeoIp: !Not [!Equals [!Ref GeoIpLayerArn, ""]]
+  HasDashboard: !Equals [!Ref CloudWatchDashboard, enabled]
+  HasAccessLogs: !Equals [!Ref AccessLogs, enabled]
   InUsEast1: !Equals [!Ref AWS::Region, us-east-1]
-  UsesV2Logs: !And [!Equals [!Ref AccessLogs, enabled], !Condition InUsEast1]
-  UsesLegacyLogs: !And [!Equals [!Ref AccessLogs, enabled], !Not [!Condition InUsEast1]]
+  UsesV2Logs: !And [!Condition HasAccessLogs, !Condition InUsEast1]
+  UsesLegacyLogs: !And [!Condition HasAccessLogs, !Not [!Condition InUsEast1]]
 
 Globals:
   Function:
     Runtime: provided.al2023
     Handler: bootstrap
-    Architectures: [!Ref Architecture]
+    # Or arm64. Not a parameter, for which a build and a deploy could be given different values.
+    Architectures: [x86_64]
     MemorySize: 1024
     Timeout: 29
     LoggingConfig:
@@ -157,6 +162,7 @@ Globals:
         SHORTSTOP_DEFAULT_EXPIRY: !Ref DefaultExpiry
         SHORTSTOP_RETENTION: !Ref Retention
         SHORTSTOP_LINKS_PER_HOUR: !Ref LinksPerHour
+        SHORTSTOP_ACCESS_LOGS: !Ref AccessLogs
         # Empty means AWS itself. `sam local` can override only what is declared.
         AWS_ENDPOINT_URL: ""
 
@@ -393,9 +399,6 @@ Resources:
           Properties:
             Bucket: !Ref AccessLogBucket
             Events: s3:ObjectCreated:*
-            Filter:
-              S3Key:
-                Rules: [{ Name: suffix, Value: .gz }]
 
   FunctionLogs:
     Type: AWS::Logs::LogGroup
@@ -408,19 +411,30 @@ Resources:
 
   ViewerRequestFunction:
     Type: AWS::CloudFront::Function
+    # In an update, whatever reads a header is there before whatever relies on it.
+    DependsOn: [CreateFunction, ListFunction, ManageFunction, RedirectFunction]
     Properties:
       Name: !Sub ["shortstop-${Id}", { Id: !Select [2, !Split [/, !Ref AWS::StackId]] }]
       AutoPublish: true
       FunctionConfig:
-        Comment: Passes on the viewer's host and path, which the gateway replaces and decodes
+        Comment: Passes on the viewer's host, path and query, which the gateway may replace, decode or refuse
         Runtime: cloudfront-js-2.0
       FunctionCode: |
+        function forHeader(text) {
+          return { value: text.replace(/[^!$-;=?-~]+/g, encodeURIComponent) };
+        }
         function handler(event) {
           var request = event.request;
+          var path = request.uri;
           request.headers['x-shortstop-host'] = { value: request.headers.host.value.toLowerCase() };
-          request.headers['x-shortstop-path'] = { value: request.uri };
+          request.headers['x-shortstop-path'] = forHeader(path);
+          request.headers['x-shortstop-query'] = forHeader('?' + (request.rawQueryString() || ''));
+          // Sent twice, a long query would pass the gateway's 10,240 bytes. A visit's is kept back by its policy.
+          if (/^\/(api\/|app\/|app$)/.test(path)) request.querystring = {};
+          // Logs may record this path, so it must still name the same code.
+          request.uri = path.replace(/[^\w!$%&'()*+,.\/:;=@~-]+|%(?![0-9A-Fa-f]{2})/g, encodeURIComponent);
           // The gateway answers these two itself. A full stop gets past it, and is no part of a code.
-          if (request.uri === '/ping' || request.uri === '/sping') request.uri += '.';
+          if (path === '/ping' || path === '/sping') request.uri += '.';
           return request;
         }
 
@@ -443,15 +457,22 @@ Resources:
 
   VisitRequestPolicy:
     Type: AWS::CloudFront::OriginRequestPolicy
+    DependsOn: ViewerRequestFunction
     Properties:
       OriginRequestPolicyConfig:
         Name: !Sub ["shortstop-${Id}", { Id: !Select [2, !Split [/, !Ref AWS::StackId]] }]
         Comment: Not in the cache key, so any answer that depends on these is no-store
         CookiesConfig: { CookieBehavior: none }
-        QueryStringsConfig: { QueryStringBehavior: all }
+        QueryStringsConfig: { QueryStringBehavior: none }
         HeadersConfig:
           HeaderBehavior: whitelist
-          Headers: [Accept-Language, CloudFront-Viewer-Address, CloudFront-Viewer-Country, Content-Type, User-Agent]
+          Headers:
+            - Accept-Language
+            - CloudFront-Viewer-Address
+            - CloudFront-Viewer-Country
+            - Content-Type
+            - User-Agent
+            - x-shortstop-query
 
   Distribution:
     Type: AWS::CloudFront::Distribution
@@ -461,9 +482,9 @@ Resources:
         Comment: !Ref AWS::StackName
         HttpVersion: http2and3
         IPV6Enabled: true
-        Aliases: !If [HasDomain, !Ref DomainNames, !Ref AWS::NoValue]
+        Aliases: !If [HasDomain, !Split [",", !Join ["", !Split [" ", !Ref DomainNames]]], !Ref AWS::NoValue]
         ViewerCertificate: !If
-          - HasDomain
+          - HasCertificate
           - AcmCertificateArn: !Ref CertificateArn
             SslSupportMethod: sni-only
             MinimumProtocolVersion: TLSv1.2_2021
@@ -541,10 +562,10 @@ Resources:
       HostedZoneId: !Ref HostedZoneId
       # Z2FDTNDATAQYW2 is the zone of every CloudFront distribution.
       RecordSets:
-        - Name: !Select [0, !Ref DomainNames]
+        - Name: !Select [0, !Split [",", !Ref DomainNames]]
           Type: A
           AliasTarget: { DNSName: !GetAtt Distribution.DomainName, HostedZoneId: Z2FDTNDATAQYW2 }
-        - Name: !Select [0, !Ref DomainNames]
+        - Name: !Select [0, !Split [",", !Ref DomainNames]]
           Type: AAAA
           AliasTarget: { DNSName: !GetAtt Distribution.DomainName, HostedZoneId: Z2FDTNDATAQYW2 }
 
@@ -760,6 +781,51 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  # The jobs function writes to the log every minute, so this is 0, and not missing, while nothing is counted.
+  CountedLogs:
+    Type: AWS::Logs::MetricFilter
+    Condition: HasAccessLogs
+    Properties:
+      LogGroupName: !Ref FunctionLogs
+      FilterPattern: '"counted an access log"'
+      MetricTransformations:
+        - MetricNamespace: Shortstop
+          MetricName: !Sub "${AWS::StackName}-CountedLogs"
+          MetricValue: "1"
+          DefaultValue: 0
+
+  # CloudFront reports only in us-east-1, so the traffic is the gateway's.
+  UncountedTrafficAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasAccessLogs
+    Properties:
+      AlarmDescription: There is traffic, but no access log has been counted for 6 hours
+      Metrics:
+        - Id: uncounted
+          Expression: IF(logs == 0, requests, 0)
+        - Id: requests
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/ApiGateway
+              MetricName: Count
+              Dimensions: [{ Name: ApiId, Value: !Ref HttpApi }]
+            Stat: Sum
+            Period: 10800
+        - Id: logs
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Shortstop
+              MetricName: !Sub "${AWS::StackName}-CountedLogs"
+            Stat: Sum
+            Period: 10800
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   FailedJobsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -777,6 +843,7 @@ Resources:
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
     Properties:
       DashboardBody: !Sub |
         {"widgets": [
@@ -819,7 +886,7 @@ Outputs:
     Description: Run this once. Until then the API answers 503
     Value: !Sub
       - "AWS_REGION=${AWS::Region} shortstop init --table ${Table}${RestoredTableSuffix} --base-url https://${Host}"
-      - Host: !If [HasDomain, !Select [0, !Ref DomainNames], !GetAtt Distribution.DomainName]
+      - Host: !If [HasDomain, !Select [0, !Split [",", !Ref DomainNames]], !GetAtt Distribution.DomainName]
   DistributionDomain:
     Description: Point each short domain at this name
     Value: !GetAtt Distribution.DomainName
@@ -834,3 +901,8 @@ Outputs:
     Value: !Ref ClicksFunction
   FailedLogsQueue:
     Value: !Ref FailedLogs
+  AlarmTopic:
+    Value: !Ref AlarmTopic
+  GatewayUrl:
+    Description: Not for visitors. It refuses whoever goes around CloudFront
+    Value: !Sub "https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}"

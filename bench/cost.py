@@ -5,10 +5,12 @@ import heapq
 import json
 import math
 import random
+import re
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 
 from capacity import UNITS_FILE
 from processes import print_table
@@ -16,6 +18,10 @@ from processes import print_table
 # Dollars for a million, in us-east-1, as reported in late 2026.
 CLOUDFRONT, EDGE_FUNCTION, GATEWAY, INVOCATION, READ_UNIT, WRITE_UNIT = 1.00, 0.10, 1.00, 0.20, 0.125, 0.625
 GB_SECOND, GB_MONTH = 0.0000133334, 0.25
+# Dollars a month.
+ALARM_METRIC, CUSTOM_METRIC, SECRET, DASHBOARD = 0.10, 0.30, 0.40, 3.00
+# Web Risk: dollars for each look-up, past those that are free each month.
+LOOK_UP, FREE_LOOK_UPS = 0.0005, 100_000
 
 # Assumptions.
 EDGES = 30
@@ -24,6 +30,10 @@ LOG_FILES, LOG_SECONDS = 10, 300  # that many files in each such period
 CLICKS_FOR_EACH_CREATE = 86.4  # the design load's ratio
 STORED_BYTES_FOR_EACH_LINK = 1_400  # claim, link and index entry, with DynamoDB's overhead
 MONTH = 30 * 86_400
+CREATING_INSTANCES = 3
+JOBS_RUN = 0.05, 3, 2  # seconds, read units and write units, with nothing to do
+# For one account and page, an instance asks about 20 queries an hour, and the page every 5 minutes.
+CAMPAIGN_LOOK_UPS_AN_HOUR = 20 + 12
 
 
 @dataclass
@@ -90,18 +100,51 @@ def lru_hit_rate(size: int) -> float:
     return hits / 50_000
 
 
+def dollars(reads: float, writes: float) -> float:
+    return (reads * READ_UNIT + writes * WRITE_UNIT) / 1e6
+
+
+def invocation(gigabytes: float, seconds: float) -> float:
+    return INVOCATION / 1e6 + gigabytes * seconds * GB_SECOND
+
+
+def print_idle_cost() -> None:
+    template = (Path(__file__).parents[1] / "template.yaml").read_text()
+    watched = len(re.findall(r"^ +Namespace: ", template, re.MULTILINE))
+    own_metrics = template.count("Type: AWS::Logs::MetricFilter")
+    secrets = template.count("Type: AWS::SecretsManager::Secret")
+    seconds, reads, writes = JOBS_RUN
+    parts = {
+        f"Alarms, on {watched} metrics": watched * ALARM_METRIC,
+        "The metric of counted logs": own_metrics * CUSTOM_METRIC,
+        f"{secrets} secrets": secrets * SECRET,
+        "The jobs function, once a minute": MONTH / 60 * (invocation(0.5, seconds) + dollars(reads, writes)),
+    }
+    parts["In all"] = sum(parts.values())
+    parts["With the dashboard"] = parts["In all"] + DASHBOARD
+    print_table(["Idle", "A month"], [[name, f"${cost:.2f}"] for name, cost in parts.items()])
+
+
+def print_web_risk_cost() -> None:
+    def campaigns(count: int, hours: int) -> int:
+        return min(1_000_000, count * hours * CREATING_INSTANCES * CAMPAIGN_LOOK_UPS_AN_HOUR)
+
+    look_ups = {
+        "One campaign, made in an hour": campaigns(1, 1),
+        "One campaign, made all month": campaigns(1, MONTH // 3600),
+        "1,000 campaigns, each made in an hour": campaigns(1_000, 1),
+        "A million different pages": 1_000_000,
+    }
+    rows = [[name, f"{n:,}", f"${max(0, n - FREE_LOOK_UPS) * LOOK_UP:,.0f}"] for name, n in look_ups.items()]
+    print_table(["A million new links in a month", "Look-ups", "Web Risk"], rows)
+
+
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     if not UNITS_FILE.exists():
         raise SystemExit("run `bench/run capacity` first")
     units = {name: (reads, writes) for name, (_, reads, writes) in json.loads(UNITS_FILE.read_text()).items()}
     one, thousand = units["A log of 100,000 lines on 1 links"], units["A log of 1,000 lines on 1,000 links"]
-
-    def dollars(reads: float, writes: float) -> float:
-        return (reads * READ_UNIT + writes * WRITE_UNIT) / 1e6
-
-    def invocation(gigabytes: float, seconds: float) -> float:
-        return INVOCATION / 1e6 + gigabytes * seconds * GB_SECOND
 
     for size, expected in ((100, 0.29), (1_000, 0.50), (10_000, 0.69)):
         hit_rate = lru_hit_rate(size)
@@ -148,6 +191,8 @@ def main() -> None:
     costs = ["CloudFront", "Origin", "Counting", "Creates", "Total", "A million clicks"]
     print_table(["Traffic", "Edge hits", "Function hits", *costs], bills)
     print_table(["On average", "CloudFront a second", "Gateway a second", "Concurrency", "Reads", "Writes"], quotas)
+    print_idle_cost()
+    print_web_risk_cost()
 
 
 if __name__ == "__main__":

@@ -132,6 +132,7 @@ def every_request(admin: Client) -> list[Request]:
         Request("Dismiss a report", "DELETE", "/api/v1/reports/{id}", subject=report),
         Request("List reports", "GET", "/api/v1/reports"),
         Request("Health", "GET", "/api/health"),
+        Request("Diagnostics", "GET", "/api/v1/diagnostics"),
         Request("OpenAPI", "GET", "/api/openapi.json"),
         Request("Take down an account", "POST", accounts + "/{id}/takedown", subject=lambda: account),
         Request("Poll a job", "GET", "/api/v1/jobs/{id}", subject=lambda: f"takedown-{account}"),

@@ -22,6 +22,8 @@ LAYERS = {
     "server": ("shared", "service", "web/", "adapters/"),
     "cli": ("shared", "service", "web/redirect", "adapters/", "server"),
 }
+# Crates and features that only the command needs, and that would slow a cold start.
+FOR_OPERATORS = ("aws-sdk-sso", "aws-sdk-signin", "credentials-process", "shortstop-aws-stack")
 
 Name = tuple[str, ...]
 
@@ -89,6 +91,10 @@ def main() -> None:
                 faults.append(f"{folder} has a circle of imports: {' -> '.join(circle)}")
     if "shortstop-service" in cargo("tree", "--package", "shortstop-redirect-function", "--edges", "normal"):
         faults.append("the redirect function must not depend on shortstop-service")
+    for main_file in ROOT.glob("functions/*/src/main.rs"):
+        name = main_file.parents[1].name
+        linked = cargo("tree", "--package", f"shortstop-{name}-function", "--edges", "normal", "--format", "{p} {f}")
+        faults.extend(f"the {name} function must not link {part}" for part in FOR_OPERATORS if part in linked)
     raise SystemExit("\n".join(faults) or None)
 
 

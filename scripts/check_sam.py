@@ -30,6 +30,7 @@ from checking import (
     step,
 )
 from containers import Docker, installed, libraries, logs, published_port
+from deploying import check_deploy
 from samtranslator.yaml_helper import yaml_parse  # type: ignore[import-untyped]
 
 EMULATOR_IMAGE = "amazon/dynamodb-local"
@@ -43,6 +44,7 @@ def event(name: str) -> Any:
     return json.loads((REPOSITORY / "events" / f"{name}.json").read_text())
 
 
+TEMPLATE = yaml_parse((REPOSITORY / "template.yaml").read_text())
 ENVIRONMENT = event("environment")["Parameters"]
 TABLE = ENVIRONMENT["SHORTSTOP_TABLE"]
 ORIGIN_HEADER = {"x-shortstop-origin": ENVIRONMENT["SHORTSTOP_ORIGIN_SECRET"]}
@@ -96,7 +98,7 @@ def start_emulator(docker: Docker, network: str, local_images: bool) -> None:
 
 
 def create_table(name: str) -> None:
-    table = yaml_parse((REPOSITORY / "template.yaml").read_text())["Resources"]["Table"]["Properties"]
+    table = TEMPLATE["Resources"]["Table"]["Properties"]
     shape = ["BillingMode", "AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes"]
     dynamodb: Any = boto3.client("dynamodb")
     dynamodb.create_table(TableName=name, **{field: table[field] for field in shape})
@@ -180,6 +182,8 @@ def main() -> None:
         run("sam", "build")
         programs = sorted(REPOSITORY.glob(".aws-sam/build/*/bootstrap"))
         check_glibc(programs)
+        step("sam deploy, against a mock")
+        check_deploy(TEMPLATE["Parameters"])
 
         options = ["--docker-network", network, "--env-vars", "events/environment.json"]
         if flags.local_images:

@@ -1,5 +1,6 @@
 //! The `shortstop` command.
 
+mod aws;
 mod client;
 mod operator;
 mod serve;

@@ -6,7 +6,6 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use aws_config::BehaviorVersion;
 use shortstop_dynamodb::{DynamoStore, Timeouts};
 use shortstop_service::Service;
 use shortstop_service::settings::Settings;
@@ -85,11 +84,7 @@ impl Location {
                 Ok(OpenStore { store: store.clone(), for_visitors: store.clone(), sqlite: Some(store) })
             }
             Self::Table(name) => {
-                let config = aws_config::defaults(BehaviorVersion::latest())
-                    .http_client(shortstop_dynamodb::http_client())
-                    .load()
-                    .await;
-                ensure!(config.region().is_some(), "no AWS region is set; set AWS_REGION to the table's");
+                let config = crate::aws::config().await?;
                 let open = |timeouts| Arc::new(DynamoStore::new(&config, name, timeouts));
                 Ok(OpenStore {
                     store: open(Timeouts::API),

@@ -8,14 +8,14 @@ use shortstop_shared::store::Store;
 use shortstop_shared::visit::Visits;
 use tokio::sync::Notify;
 
-use crate::abuse::{Allowances, Reputation};
+use crate::abuse::{Allowances, Reputation, ReputationCache};
 use crate::accounts::Caller;
 use crate::contention::KeyLocks;
-use crate::deployment::Deployment;
+use crate::deployment::{Deployment, LastHeartbeats};
 use crate::health::{BackgroundHealth, Damage};
 use crate::links::generation::CodeStrategy;
 use crate::recent::RecentCache;
-use crate::settings::Settings;
+use crate::settings::{Hosting, Settings};
 
 pub struct Service {
     pub store: Arc<dyn Store>,
@@ -25,13 +25,15 @@ pub struct Service {
     pub job_added: Notify,
     pub damage: Damage,
     pub background: BackgroundHealth,
+    pub(crate) hosting: Hosting,
+    pub(crate) last_heartbeats: LastHeartbeats,
     pub(crate) is_upgraded: AtomicBool,
     pub(crate) codes: Box<dyn CodeStrategy>,
     pub(crate) deployment: OnceLock<Deployment>,
     /// By the key's digest.
     pub(crate) known_keys: RecentCache<String, Caller>,
     pub(crate) allowances: Allowances,
-    pub(crate) reputation: Option<Box<dyn Reputation>>,
+    pub(crate) reputation: Option<ReputationCache>,
     pub(crate) blocklist_probes: RecentCache<String, bool>,
     pub(crate) link_locks: KeyLocks,
     pub(crate) attempt_locks: KeyLocks,
@@ -48,6 +50,8 @@ impl Service {
             job_added: Notify::new(),
             damage: Damage::default(),
             background: BackgroundHealth::default(),
+            hosting: Hosting::default(),
+            last_heartbeats: LastHeartbeats::default(),
             is_upgraded: AtomicBool::new(false),
             deployment: OnceLock::new(),
             known_keys: RecentCache::new(10_000),
@@ -66,7 +70,13 @@ impl Service {
 
     #[must_use]
     pub fn with_reputation(self, reputation: Option<Box<dyn Reputation>>) -> Self {
-        Self { reputation, ..self }
+        let cached = |source| ReputationCache::new(source, self.store.clone(), self.visits.clock.clone());
+        Self { reputation: reputation.map(cached), ..self }
+    }
+
+    #[must_use]
+    pub fn with_hosting(self, hosting: Hosting) -> Self {
+        Self { hosting, ..self }
     }
 
     pub fn now(&self) -> Timestamp {

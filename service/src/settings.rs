@@ -75,3 +75,14 @@ impl FromStr for Period {
         Ok(Self(if text == "never" { None } else { Some(parse_duration(text)?) }))
     }
 }
+
+/// What runs this deployment.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Hosting {
+    /// `shortstop serve`, which counts its own clicks and lets no cache keep a redirect.
+    #[default]
+    Serve,
+    /// The functions, behind CloudFront.
+    Lambda { table: String, access_logs: bool },
+}

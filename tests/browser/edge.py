@@ -4,25 +4,59 @@ import re
 import unittest
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from harness import Harness
 
 TEMPLATE = (Path(__file__).parents[2] / "template.yaml").read_text()
 [CODE] = re.findall(r"FunctionCode: \|\n((?: {8}.*\n)+)", TEMPLATE)
+# As CloudFront's guide describes the request: `rawQueryString()` is undefined without a question mark.
+RUN = f"""{CODE}
+const [uri, query, headers] = arguments;
+const request = {{ uri, headers, querystring: {{ parsed: {{}} }}, rawQueryString: () => query ?? undefined }};
+return JSON.parse(JSON.stringify(handler({{ request }})));
+"""
+FORGED = {f"x-shortstop-{name}": {"value": "forged"} for name in ("host", "path", "query")}
 
 
 class ViewerRequest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.browser = cls.enterClassContext(Harness())
+        cls.browser.folder = Path(cls.enterClassContext(TemporaryDirectory()))
+        cls.browser.start_browser()
+
+    def passed_on(self, path: str, query: str | None = None) -> Any:
+        return self.browser.driver.execute_script(RUN, path, query, FORGED | {"host": {"value": "Go.Example.org"}})
+
     def test_the_origin_gets_the_viewers_own_host_and_path(self) -> None:
-        browser = self.enterContext(Harness())
-        browser.folder = Path(self.enterContext(TemporaryDirectory()))
-        browser.start_browser()
-        sent = {"host": "Go.Example.org", "x-shortstop-host": "other.example", "x-shortstop-path": "/other"}
-        headers = {name: {"value": value} for name, value in sent.items()}
-        for path, passed_on in [("/a%2Fb", "/a%2Fb"), ("/ping", "/ping."), ("/sping", "/sping."), ("/pings", "/pings")]:
-            event = {"request": {"uri": path, "headers": headers}}
-            request = browser.driver.execute_script(f"{CODE} return handler(arguments[0]);", event)
+        for path, for_gateway in [
+            ("/a%2Fb", "/a%2Fb"),
+            ("/ping", "/ping."),
+            ("/sping", "/sping."),
+            ("/pings", "/pings"),
+            ("/sale&a={1}|[2]%", "/sale&a=%7B1%7D%7C%5B2%5D%25"),
+        ]:
+            request = self.passed_on(path)
             believed = [request["headers"][f"x-shortstop-{name}"]["value"] for name in ("host", "path")]
-            self.assertEqual([request["uri"], *believed], [passed_on, "go.example.org", path])
+            self.assertEqual([request["uri"], *believed], [for_gateway, "go.example.org", path])
+
+    def test_the_query_goes_into_a_header_as_it_was_sent(self) -> None:
+        awkward = "z=a|b&j={x}&l[]=^`&z=%2f%25+%E9&flag&&"
+        for query, header in [
+            (None, "?"),
+            ("", "?"),
+            (awkward, f"?{awkward}"),
+            ("é=<😀>", "?%C3%A9=%3C%F0%9F%98%80%3E"),
+        ]:
+            self.assertEqual(self.passed_on("/sale", query)["headers"]["x-shortstop-query"], {"value": header})
+
+    def test_the_query_is_taken_out_wherever_a_managed_policy_would_forward_it(self) -> None:
+        patterns = re.findall(r"PathPattern: (\S+)", TEMPLATE)
+        self.assertEqual(len(patterns), 3)
+        for pattern in patterns:
+            self.assertEqual(self.passed_on(pattern.replace("*", "x"), "a=|")["querystring"], {})
+        self.assertEqual(self.passed_on("/apple", "a=|")["querystring"], {"parsed": {}})
 
 
 if __name__ == "__main__":

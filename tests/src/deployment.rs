@@ -126,8 +126,9 @@ impl Deployment {
         }
     }
 
+    /// Without heartbeats, which come when they will.
     pub async fn records(&self) -> Vec<Record> {
-        all_records(&*self.store()).await
+        all_records(&*self.store()).await.into_iter().filter(|record| record.kind != "heartbeat").collect()
     }
 
     /// Brings a link's TTL into the past, and has the store's own sweep remove it.

@@ -44,11 +44,25 @@ pub fn event(method: &str, path: &str, query: &str, mut headers: Map<String, Val
     })
 }
 
-/// The event for a viewer's request that came through CloudFront.
+fn headers_of(request: &Parts) -> Map<String, Value> {
+    request.headers.keys().map(|name| (name.to_string(), json!(header_text(request, name)))).collect()
+}
+
+/// The event for a request that went around CloudFront.
+pub fn direct_event(request: &Parts, body: &[u8]) -> Value {
+    let query = request.uri.query().unwrap_or_default();
+    event(request.method.as_str(), request.uri.path(), query, headers_of(request), body)
+}
+
+/// Whether the gateway might answer this itself: for its size, or for what a REST API refuses in a query.
+pub fn may_refuse(event: &Value) -> bool {
+    let [path, query] = ["rawPath", "rawQueryString"].map(|field| event[field].as_str().unwrap());
+    query.contains(['|', '{', '}']) || path.len() + query.len() + event["headers"].to_string().len() > 10_240
+}
+
+/// The event for a viewer's request that came through CloudFront. `tests/browser/edge.py` runs the real function.
 pub fn event_through_cloudfront(request: &Parts, body: &[u8]) -> Value {
-    let path = request.uri.path();
-    let mut headers: Map<_, _> =
-        request.headers.keys().map(|name| (name.to_string(), json!(header_text(request, name)))).collect();
+    let (path, mut headers) = (request.uri.path(), headers_of(request));
     headers.insert(
         "cloudfront-viewer-address".into(),
         json!(format!("{}:4433", header(request, ADDRESS_HEADER, "192.0.2.1"))),
@@ -57,6 +71,7 @@ pub fn event_through_cloudfront(request: &Parts, body: &[u8]) -> Value {
     headers.insert("x-shortstop-host".into(), json!(header(request, "host", "").to_lowercase()));
     headers.insert("x-shortstop-path".into(), json!(path));
     let mut query = request.uri.query().unwrap_or_default();
+    headers.insert("x-shortstop-query".into(), json!(format!("?{query}")));
     if template::behaviour_for(path)["OriginRequestPolicyId"] == "VisitRequestPolicy" {
         let policies = [template::cache_key(), template::forwarded_for_visits()];
         let forwarded: Vec<_> =
@@ -65,6 +80,8 @@ pub fn event_through_cloudfront(request: &Parts, body: &[u8]) -> Value {
         if policies.iter().all(|policy| policy["QueryStringsConfig"]["QueryStringBehavior"] == "none") {
             query = "";
         }
+    } else {
+        query = "";
     }
     let secret_header = &template::distribution()["Origins"][0]["OriginCustomHeaders"][0]["HeaderName"];
     headers.insert(secret_header.as_str().unwrap().into(), json!(ORIGIN_SECRET));

@@ -55,6 +55,7 @@ pub struct Breakable {
     pub scans_to_panic: AtomicI64,
     pub reads: AtomicUsize,
     pub commits: AtomicUsize,
+    pub scans: AtomicUsize,
 }
 
 impl Breakable {
@@ -104,6 +105,7 @@ impl Store for Breakable {
 
     async fn scan(&self, after: Option<&str>, limit: usize) -> Result<Page, StoreError> {
         assert!(self.scans_to_panic.fetch_sub(1, SeqCst) <= 0, "made to panic by the test");
+        self.scans.fetch_add(1, SeqCst);
         self.read()?.scan(after, limit).await
     }
 
@@ -143,9 +145,9 @@ impl World {
     /// Its clock stands at the start of the next hour.
     pub async fn new(host: Host) -> Self {
         let (inner, folder) = empty_store(host).await;
-        let (is_down, commits_until_down, scans_to_panic, reads, commits) = Default::default();
+        let (is_down, commits_until_down, scans_to_panic, reads, commits, scans) = Default::default();
         let store =
-            Arc::new(Breakable { inner, is_down, commits_until_down, scans_to_panic, reads, commits });
+            Arc::new(Breakable { inner, is_down, commits_until_down, scans_to_panic, reads, commits, scans });
         let clock =
             Arc::new(ManualClock(AtomicI64::new((SystemClock.now().as_second() / 3_600 + 1) * 3_600_000)));
         let service = Arc::new(instance(&store, &clock, Settings::default()));

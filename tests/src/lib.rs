@@ -11,6 +11,7 @@
 pub mod binaries;
 pub mod client;
 pub mod deployment;
+pub mod edge;
 pub mod emulator;
 pub mod frozen;
 pub mod function;

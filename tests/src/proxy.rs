@@ -1,5 +1,6 @@
 //! A proxy in front of the emulator, which records each call and injects what the emulator never does.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,7 +33,7 @@ pub enum Fault {
     Hang,
     /// A 500, after it was done.
     LostAnswer,
-    /// A transaction is cancelled by a rival; part of a batch is left unprocessed.
+    /// A transaction is cancelled by a rival, and so is any other with its token; part of a batch is left unprocessed.
     Conflict,
     /// A read of the table that is not consistent finds nothing.
     StaleRead,
@@ -48,6 +49,7 @@ struct Shared {
     http: reqwest::Client,
     calls: Mutex<Vec<Call>>,
     plan: Mutex<Plan>,
+    cancelled_tokens: Mutex<HashSet<String>>,
 }
 
 pub struct Proxy {
@@ -61,6 +63,7 @@ impl Proxy {
         let shared = Arc::new(Shared {
             http: client::http(),
             calls: Mutex::default(),
+            cancelled_tokens: Mutex::default(),
             plan: Mutex::new(Box::new(|_| None)),
         });
         let server = Mock::start(Router::new().fallback(relay).with_state(shared.clone())).await;
@@ -128,7 +131,14 @@ async fn relay(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Byte
         request: serde_json::from_slice(&body).unwrap(),
         capacity_units: 0.0,
     };
-    let fault = (shared.plan.lock())(&call);
+    let mut fault = (shared.plan.lock())(&call);
+    if let Some(token) = call.request["ClientRequestToken"].as_str() {
+        let mut cancelled = shared.cancelled_tokens.lock();
+        if fault == Some(Fault::Conflict) || cancelled.contains(token) {
+            cancelled.insert(token.to_owned());
+            fault = Some(Fault::Conflict);
+        }
+    }
     if let Some(answer) = fault.and_then(|fault| instead(&call, fault)) {
         shared.calls.lock().push(call);
         if fault == Some(Fault::Hang) {

@@ -25,9 +25,11 @@ type Bucket = Arc<Mutex<HashMap<String, Bytes>>>;
 
 pub struct Stack {
     pub url: String,
+    /// Around CloudFront.
+    pub gateway_url: String,
     origin: Arc<Origin>,
     bucket: Bucket,
-    _servers: [Mock; 2],
+    _servers: [Mock; 3],
 }
 
 struct Origin {
@@ -65,7 +67,12 @@ impl Stack {
         let functions = template::functions().map(|(binary, _)| function(binary)).collect();
         let origin = Arc::new(Origin { functions, requests: AtomicUsize::new(0), log: Mutex::default() });
         let front = Mock::start(Router::new().fallback(forward).with_state(origin.clone())).await;
-        Self { url: front.url.clone(), origin, bucket, _servers: [s3, front] }
+        let direct = async |State(origin): State<Arc<Origin>>, request: Parts, body: Bytes| {
+            origin.answer(&request, &gateway::direct_event(&request, &body)).await
+        };
+        let direct = Mock::start(Router::new().fallback(direct).with_state(origin.clone())).await;
+        let (url, gateway_url) = (front.url.clone(), direct.url.clone());
+        Self { url, gateway_url, origin, bucket, _servers: [s3, front, direct] }
     }
 
     pub fn function(&self, binary: &str) -> &Function {
@@ -97,7 +104,7 @@ impl Stack {
     pub async fn deliver_logs(&self) {
         let lines = std::mem::take(&mut *self.origin.log.lock());
         let event = self.put_log(
-            &format!("{:x}.gz", rand::random::<u64>()),
+            &format!("{:x}", rand::random::<u64>()),
             gzip(&format!("{}{lines}", gateway::LOG_FIELDS)),
         );
         self.function("clicks").invoke(&event).await.unwrap();
@@ -114,14 +121,22 @@ impl Drop for Stack {
     }
 }
 
+impl Origin {
+    async fn answer(&self, request: &Parts, event: &Value) -> Response {
+        self.requests.fetch_add(1, Ordering::SeqCst);
+        if gateway::may_refuse(event) {
+            return (StatusCode::BAD_REQUEST, "refused by the gateway").into_response();
+        }
+        let binary = template::function_for(request.method.as_str(), event["rawPath"].as_str().unwrap());
+        match self.functions[binary].invoke(event).await {
+            Ok(answer) => gateway::response(&answer).map(Body::from),
+            Err(error) => (StatusCode::BAD_GATEWAY, error).into_response(),
+        }
+    }
+}
+
 async fn forward(State(origin): State<Arc<Origin>>, request: Parts, body: Bytes) -> Response {
-    origin.requests.fetch_add(1, Ordering::SeqCst);
-    let event = gateway::event_through_cloudfront(&request, &body);
-    let binary = template::function_for(request.method.as_str(), event["rawPath"].as_str().unwrap());
-    let response = match origin.functions[binary].invoke(&event).await {
-        Ok(answer) => gateway::response(&answer).map(Body::from),
-        Err(error) => (StatusCode::BAD_GATEWAY, error).into_response(),
-    };
+    let response = origin.answer(&request, &gateway::event_through_cloudfront(&request, &body)).await;
     origin.log.lock().push_str(&gateway::log_line(&request, response.status().as_u16()));
     response
 }

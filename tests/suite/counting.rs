@@ -114,6 +114,10 @@ async fn the_sample_log_counts_once_however_often_it_is_announced() {
         outcome.unwrap();
     }
     clicks.invoke(&event).await.unwrap();
+    // The bucket announces every object, and one that is no log must neither fail nor count.
+    for (key, content) in [("AWSLogs/", ""), ("write-test", "This is a test.")] {
+        clicks.invoke(&shortstop.stack().put_log(key, content.into())).await.unwrap();
+    }
 
     for (path, expected) in [
         ("links/spring-sale/stats", [3, 1]),
@@ -175,7 +179,7 @@ async fn damaged_lines_are_reported_and_writes_follow_links_not_lines() {
             .await
             .unwrap();
     assert_eq!((outcome.clicks, outcome.damaged_lines), (10_000, 3));
-    assert_eq!(world.store.commits.load(SeqCst) - commits, 2);
+    assert_eq!(world.store.commits.load(SeqCst) - commits, 3, "the links, their account and a heartbeat");
     assert_each_link_has(&world, 1_000, 10).await;
 }
 

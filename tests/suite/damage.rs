@@ -136,10 +136,11 @@ async fn a_loop_that_panics_is_restarted_and_shows_in_health_and_metrics() {
     let admin = Client::new(&serve(world.instance(Settings::default())).await).with_key(ADMIN_KEY);
     assert_eq!(admin.get("/api/health").await.is(200), json!({ "status": "ok" }));
     admin.link("a", json!({ "url": "https://bad.example/" })).await;
-    let block = async || admin.post("/api/v1/blocklist", json!({ "entries": ["bad.example"] })).await.is(202);
+    let block =
+        async |entry: &str| admin.post("/api/v1/blocklist", json!({ "entries": [entry] })).await.is(202);
 
     world.store.scans_to_panic.store(1, SeqCst);
-    block().await;
+    block("bad.example").await;
     eventually("the job is done", async || (admin.head("/a").await.status == 410).then_some(())).await;
     assert_eq!(
         admin.get("/api/health").await.is(200),
@@ -154,7 +155,7 @@ async fn a_loop_that_panics_is_restarted_and_shows_in_health_and_metrics() {
     );
 
     world.store.scans_to_panic.store(2, SeqCst);
-    block().await;
+    block("worse.example").await;
     let failing = async || Some(admin.get("/api/health").await).filter(|reply| reply.status != 200);
     eventually("health fails", failing).await.is_problem(503, "background_failing");
     world.clock.advance(15 * 60);

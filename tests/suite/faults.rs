@@ -105,6 +105,17 @@ async fn a_write_whose_answer_is_lost_takes_effect_once_even_if_its_token_is_for
 }
 
 #[tokio::test]
+async fn a_cancelled_transaction_succeeds_even_if_its_token_keeps_the_cancellation() {
+    let (shortstop, proxy) = behind_a_proxy(Host::Lambda).await;
+    let mut conflicts = 0..3;
+    proxy.inject(move |call| {
+        (call.operation == "TransactWriteItems" && conflicts.next().is_some()).then_some(Fault::Conflict)
+    });
+    shortstop.admin.link("contended", json!({})).await;
+    shortstop.visitor.get("/contended").await.is(302);
+}
+
+#[tokio::test]
 async fn a_click_limit_is_exact_when_answers_are_lost_in_a_race() {
     let (shortstop, proxy) = behind_a_proxy(Host::Lambda).await;
     shortstop.admin.link("ten", json!({ "max_clicks": 10 })).await;

@@ -42,6 +42,7 @@ const ROUTES: &[(&str, &str, &str, [u16; 6])] = &[
     ("GET", "/api/v1/blocklist", "", [403, 403, 403, 200, 200, 403]),
     ("POST", "/api/v1/blocklist/remove", r#"{"entries":["x.example"]}"#, [403, 403, 403, 403, 200, 403]),
     ("GET", "/api/v1/jobs/{id}", "", [403, 403, 403, 200, 200, 403]),
+    ("GET", "/api/v1/diagnostics", "", [403, 403, 403, 200, 200, 403]),
     ("GET", "/api/v1/reports", "", [403, 403, 403, 200, 200, 403]),
     ("DELETE", "/api/v1/reports/{id}", "", [403, 403, 403, 403, 204, 403]),
 ];

@@ -12,8 +12,8 @@ use shortstop_tests::{eventually, template};
 
 use crate::conditions::IPHONE;
 
-struct Cache {
-    visitor: Client,
+pub struct Cache {
+    pub visitor: Client,
     _nginx: tokio::process::Child,
     _folder: tempfile::TempDir,
 }
@@ -34,7 +34,7 @@ fn cache_key() -> String {
 }
 
 impl Cache {
-    async fn before(origin: &str) -> Self {
+    pub async fn before(origin: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -48,11 +48,13 @@ impl Cache {
                 access_log off; {temporary}
                 proxy_cache_path cache keys_zone=visits:1m;
                 map $request_uri $path_as_sent {{ "~^([^?]*)" $1; }}
+                map $http_x_test_country $country {{ "" US; default $http_x_test_country; }}
                 server {{
                     listen {address};
                     location / {{
                         proxy_pass {origin}; proxy_set_header Host $http_host; proxy_redirect off;
-                        proxy_cache visits; proxy_cache_key "{key}";
+                        proxy_set_header {COUNTRY_HEADER} $country;
+                        proxy_cache visits; proxy_cache_key "{key}"; add_header X-Cache $upstream_cache_status;
                     }}
                 }}
             }}"#

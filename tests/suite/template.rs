@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use shortstop_redirect::{HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER};
+use shortstop_redirect::{HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER, QUERY_HEADER};
 use shortstop_service::settings::Settings;
 use shortstop_shared::code::Code;
 use shortstop_tests::binaries::repository;
@@ -48,11 +48,11 @@ fn read(path: &str) -> String {
 }
 
 #[test]
-fn a_guided_deploy_needs_no_value_and_each_parameter_is_explained() {
+fn a_first_deploy_needs_no_value_and_each_parameter_is_explained() {
     let manual = read("docs/deploying.md");
     for (name, parameter) in entries(&TEMPLATE["Parameters"]) {
         assert!(!parameter["Default"].is_null(), "{name} has no default");
-        assert!(parameter["NoEcho"].is_null(), "SAM would ask for {name} until it got a value");
+        assert_ne!(parameter["Type"], "CommaDelimitedList", "a rule on an empty {name} is undocumented");
         assert!(manual.contains(&format!("| `{name}` |")), "the manual lacks {name}");
     }
 }
@@ -115,18 +115,19 @@ fn a_visit_forwards_only_what_conditional_links_read() {
             "CloudFront-Viewer-Address",
             "CloudFront-Viewer-Country",
             "Content-Type",
-            "User-Agent"
+            "User-Agent",
+            QUERY_HEADER.as_str()
         ]
     );
     assert_eq!(policy["HeadersConfig"]["HeaderBehavior"], "whitelist");
-    assert_eq!(policy["QueryStringsConfig"]["QueryStringBehavior"], "all");
+    assert_eq!(policy["QueryStringsConfig"]["QueryStringBehavior"], "none", "it comes in the header");
     assert_eq!(policy["CookiesConfig"]["CookieBehavior"], "none");
 }
 
 #[test]
 fn every_behaviour_overwrites_the_headers_that_the_functions_believe() {
     let code = properties("ViewerRequestFunction")["FunctionCode"].as_str().unwrap();
-    for header in [HOST_HEADER, PATH_HEADER] {
+    for header in [HOST_HEADER, PATH_HEADER, QUERY_HEADER] {
         assert!(code.contains(&format!("request.headers['{header}'] = ")), "{header}");
     }
     let function =
@@ -140,11 +141,36 @@ fn every_behaviour_overwrites_the_headers_that_the_functions_believe() {
     }
 }
 
+/// An API request whose query had gone into a header that no function read would lose its `domain`.
+#[test]
+fn an_update_reaches_the_functions_before_the_edge() {
+    let after = |resource: &str| &TEMPLATE["Resources"][resource]["DependsOn"];
+    for (name, function) in of_type("AWS::Serverless::Function") {
+        let answers_http = routes().any(|(own, _)| own == function);
+        assert_eq!(texts(after("ViewerRequestFunction")).contains(&name), answers_http, "{name}");
+    }
+    assert_eq!(after("VisitRequestPolicy"), "ViewerRequestFunction");
+}
+
+#[test]
+fn every_delivered_log_is_announced_and_their_absence_is_noticed() {
+    assert!(properties("ClicksFunction")["Events"]["LogDelivered"]["Properties"]["Filter"].is_null());
+    let (filter, alarm) = (properties("CountedLogs"), properties("UncountedTrafficAlarm"));
+    assert!(read("adapters/access-logs/src/lib.rs").contains(filter["FilterPattern"].as_str().unwrap()));
+    let (published, watched) =
+        (&filter["MetricTransformations"][0], &alarm["Metrics"][2]["MetricStat"]["Metric"]);
+    assert_eq!(published["DefaultValue"], 0);
+    assert_eq!(
+        [&published["MetricNamespace"], &published["MetricName"]],
+        [&watched["Namespace"], &watched["MetricName"]]
+    );
+}
+
 #[test]
 fn the_paths_that_the_gateway_keeps_for_itself_still_reach_their_links() {
     let code = properties("ViewerRequestFunction")["FunctionCode"].as_str().unwrap();
     for path in ["/ping", "/sping"] {
-        assert!(code.contains(&format!("request.uri === '{path}'")), "{path}");
+        assert!(code.contains(&format!("path === '{path}'")), "{path}");
         assert_eq!(Code::from_path(&format!("{path}.")).ok(), Some(Code::alias(&path[1..]).unwrap()));
     }
 }
@@ -194,8 +220,9 @@ fn the_certificate_and_web_acl_must_be_in_us_east_1() {
 fn each_region_gets_the_access_logs_that_it_can_have() {
     let conditions = &TEMPLATE["Conditions"];
     assert_eq!(conditions["InUsEast1"], json!(["AWS::Region", "us-east-1"]));
-    assert_eq!(conditions["UsesV2Logs"], json!([["AccessLogs", "enabled"], "InUsEast1"]));
-    assert_eq!(conditions["UsesLegacyLogs"], json!([["AccessLogs", "enabled"], ["InUsEast1"]]));
+    assert_eq!(conditions["UsesV2Logs"], json!(["HasAccessLogs", "InUsEast1"]));
+    assert_eq!(conditions["UsesLegacyLogs"], json!(["HasAccessLogs", ["InUsEast1"]]));
+    assert_eq!(conditions["HasAccessLogs"], json!(["AccessLogs", "enabled"]));
     for resource in ["LogSource", "LogDestination", "LogDelivery", "AccessLogBucketPolicy"] {
         assert_eq!(TEMPLATE["Resources"][resource]["Condition"], "UsesV2Logs", "{resource}");
     }
@@ -273,8 +300,7 @@ fn timeouts_and_throttles_fit_within_the_gateways_own() {
 #[test]
 fn each_function_is_built_by_cargo_lambda_for_its_runtime() {
     assert_eq!(globals()["Runtime"], "provided.al2023");
-    assert_eq!(globals()["Architectures"], json!(["Architecture"]));
-    assert_eq!(TEMPLATE["Parameters"]["Architecture"]["Default"], "x86_64");
+    assert_eq!(globals()["Architectures"], json!(["x86_64"]), "a parameter could differ from the build");
     let mut built = BTreeSet::new();
     for (name, function) in of_type("AWS::Serverless::Function") {
         let metadata = &TEMPLATE["Resources"][name]["Metadata"];
@@ -325,6 +351,8 @@ fn each_alarm_tells_someone_and_has_advice() {
     {
         assert!(alarms.iter().any(|(_, alarm)| alarm["MetricName"] == metric), "nothing watches {metric}");
     }
+    assert_eq!(TEMPLATE["Resources"]["Dashboard"]["Condition"], "HasDashboard");
+    assert_eq!(TEMPLATE["Parameters"]["CloudWatchDashboard"]["Default"], "disabled");
     let dashboard: Value =
         serde_json::from_str(properties("Dashboard")["DashboardBody"].as_str().unwrap()).unwrap();
     assert_eq!(dashboard["widgets"][0]["properties"]["region"], "us-east-1", "CloudFront reports only there");

@@ -111,6 +111,26 @@ async fn a_request_that_went_around_cloudfront_is_refused() {
     }
 }
 
+async fn a_query_that_the_gateway_might_refuse_still_arrives(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    shortstop.admin.link("to", json!({ "forward_query": true, "title": "a|{b}" })).await;
+    for query in ["a=1|2&b={x}".to_owned(), format!("long={}", "a".repeat(8_000))] {
+        shortstop
+            .visitor
+            .get(&format!("/to?{query}"))
+            .await
+            .leads_to(&format!("https://example.com/to?{query}"));
+    }
+    shortstop
+        .visitor
+        .with("x-shortstop-query", "?forged")
+        .get("/to")
+        .await
+        .leads_to("https://example.com/to");
+    assert_eq!(shortstop.admin.codes("q=a|{b}").await, ["to"]);
+    assert_eq!(shortstop.admin.codes("q=a|{c}").await, [""; 0]);
+}
+
 #[tokio::test]
 async fn without_cloudfront_the_gateways_path_is_not_decoded_again_and_no_query_panics() {
     let shortstop = Deployment::with(Host::Lambda, &[("SHORTSTOP_ORIGIN_SECRET", "")]).await;
@@ -145,6 +165,7 @@ async fn until_init_has_run_the_api_names_it() {
 }
 
 on_both_hosts!(
+    a_query_that_the_gateway_might_refuse_still_arrives,
     a_visit_is_forgiven_its_spelling,
     what_is_no_link_gets_a_readable_page_that_is_never_cached,
     a_cached_link_still_expires,

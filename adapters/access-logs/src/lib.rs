@@ -9,10 +9,12 @@ use flate2::write::MultiGzDecoder;
 use line::Columns;
 use shortstop_service::Service;
 use shortstop_service::clicks::{Batch, GeoLocator, TallyBuilder};
+use shortstop_service::deployment::Activity;
 use shortstop_shared::clock::{after, days};
 
 /// Far more than CloudFront accepts in one request.
 const MAX_LINE_BYTES: usize = 256 * 1024;
+const GZIP_FIRST_BYTE: u8 = 0x1f;
 const DAMAGE_LOGGED: u64 = 10;
 /// Longer than a log is kept, so it cannot come again after its markers are gone.
 const REMEMBERED_DAYS: i64 = 30;
@@ -33,34 +35,43 @@ pub struct Outcome {
     pub damaged_lines: u64,
 }
 
-pub struct LogFile(MultiGzDecoder<Lines>);
+pub struct LogFile {
+    lines: MultiGzDecoder<Lines>,
+    /// Known from the first byte. The bucket announces every object, since logs' names are not documented.
+    is_gzip: Option<bool>,
+}
 
 impl LogFile {
     /// A file is counted once for its `name`.
     pub fn new(name: String, locator: Option<Arc<dyn GeoLocator>>) -> Self {
         let builder = TallyBuilder::new(locator);
-        Self(MultiGzDecoder::new(Lines {
-            name,
-            partial: Vec::new(),
-            columns: None,
-            builder,
-            outcome: Outcome::default(),
-        }))
+        let lines = Lines { name, partial: Vec::new(), columns: None, builder, outcome: Outcome::default() };
+        Self { lines: MultiGzDecoder::new(lines), is_gzip: None }
     }
 
     /// Takes the file's next bytes.
     pub fn read(&mut self, compressed: &[u8]) -> Result<(), Error> {
-        Ok(self.0.write_all(compressed)?)
+        self.is_gzip = self.is_gzip.or(compressed.first().map(|first| *first == GZIP_FIRST_BYTE));
+        if self.is_gzip == Some(true) {
+            self.lines.write_all(compressed)?;
+        }
+        Ok(())
     }
 
     /// A file that was cut short counts for nothing, so that the whole of it can count later.
     pub async fn count(self, service: &Service) -> Result<Outcome, Error> {
-        let mut lines = self.0.finish()?;
+        if self.is_gzip != Some(true) {
+            tracing::warn!(file = self.lines.get_ref().name, "skipped an object that is no gzipped log");
+            return Ok(Outcome::default());
+        }
+        let mut lines = self.lines.finish()?;
         lines.write_all(b"\n")?;
         let Lines { name, mut builder, outcome, .. } = lines;
         let forget_at = Some(after(service.now(), days(REMEMBERED_DAYS)));
         let counted = service.count(&Batch { source: &name, round: 1, forget_at }, builder.take()).await;
         counted.inspect_err(shortstop_shared::Error::log)?;
+        service.note_activity(Activity::AccessLogs, false).await;
+        // An alarm in the template counts this line.
         tracing::info!(
             file = name,
             outcome.lines,

@@ -32,9 +32,12 @@ impl Timeouts {
         Self { attempt: Duration::from_secs(2), total: Duration::from_secs(6), attempts: 8 };
 }
 
-/// TLS by `ring`: the SDK's default provider spends about 40 ms of a cold start gathering entropy.
+/// By `ring`: the SDK's default provider spends about 40 ms of a cold start gathering entropy.
+pub const TLS: Provider = Provider::Rustls(CryptoMode::Ring);
+
+/// It goes through no proxy.
 pub fn http_client() -> SharedHttpClient {
-    aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https()
+    aws_smithy_http_client::Builder::new().tls_provider(TLS).build_https()
 }
 
 pub struct DynamoStore {

@@ -18,7 +18,7 @@ impl DynamoStore {
     /// Even a single write is a transaction, since only a transaction has a token that makes a resend harmless.
     pub(crate) async fn transact(&self, writes: Vec<Write>) -> Result<Commit, StoreError> {
         let stamps: Vec<_> = writes.iter().map(own_stamp).collect();
-        let token: u128 = rand::random();
+        let mut token: u128 = rand::random();
         let steps = writes
             .into_iter()
             .map(|write| self.step(write))
@@ -35,6 +35,8 @@ impl DynamoStore {
                     if let Some(outcome) = outcome_of(cancelled.cancellation_reasons(), &stamps)? {
                         return Ok(outcome);
                     }
+                    // Nothing was written, and the old token might only repeat the cancellation.
+                    token = rand::random();
                 }
                 Some(TransactWriteItemsError::TransactionInProgressException(_)) => {}
                 _ => return Err(unavailable(error)),

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -44,10 +45,13 @@ struct Answer {
 struct Threat {
     #[serde(default, rename = "threatTypes")]
     types: Vec<IgnoredAny>,
+    /// Without it the answer is not kept.
+    #[serde(default, rename = "expireTime")]
+    expires_at: Timestamp,
 }
 
 impl WebRisk {
-    async fn search(&self, url: &str) -> reqwest::Result<bool> {
+    async fn search(&self, url: &str) -> reqwest::Result<Option<Timestamp>> {
         let request = self
             .client
             .get(&self.search_url)
@@ -55,13 +59,13 @@ impl WebRisk {
             .query(&THREAT_TYPES.map(|name| ("threatTypes", name)));
         let answer: Answer =
             request.header("x-goog-api-key", &self.key).send().await?.error_for_status()?.json().await?;
-        Ok(answer.threat.is_some_and(|threat| !threat.types.is_empty()))
+        Ok(answer.threat.filter(|threat| !threat.types.is_empty()).map(|threat| threat.expires_at))
     }
 }
 
 #[async_trait]
 impl Reputation for WebRisk {
-    async fn is_dangerous(&self, url: &str) -> Result<bool, String> {
+    async fn listed_until(&self, url: &str) -> Result<Option<Timestamp>, String> {
         if self.failed_at.lock().is_some_and(|then| then.elapsed().is_ok_and(|since| since < PAUSE)) {
             return Err("it failed a moment ago".into());
         }

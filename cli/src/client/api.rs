@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -32,10 +32,27 @@ pub fn is_local(server: &Url) -> bool {
     }
 }
 
+pub fn http_for(server: &Url) -> reqwest::ClientBuilder {
+    let mut http = shortstop_http_client::builder()
+        .user_agent(concat!("shortstop/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(10))
+        .timeout(Duration::from_secs(60));
+    if is_local(server) {
+        http = http.no_proxy();
+    }
+    if server.scheme() == "http" {
+        // Loading the system's roots takes longer than a request, and fails where there are none.
+        http = http.tls_certs_only([]);
+    }
+    http
+}
+
 #[derive(Clone)]
 pub struct Api {
     http: reqwest::Client,
-    server: Url,
+    pub server: Url,
+    /// Sent with every request.
+    headers: HeaderMap,
     retry_policy: RetryPolicy,
     /// Until then, a refused connection is a wrong address rather than a restart.
     has_answered: Arc<AtomicBool>,
@@ -47,21 +64,11 @@ impl Api {
             Exit::NotAllowed.because("The key holds a line break or another control character.")
         })?;
         bearer.set_sensitive(true);
-        let mut http = shortstop_http_client::builder()
-            .user_agent(concat!("shortstop/", env!("CARGO_PKG_VERSION")))
-            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
-            .connect_timeout(Duration::from_secs(10))
-            .timeout(Duration::from_secs(60));
-        if is_local(&server) {
-            http = http.no_proxy();
-        }
-        if server.scheme() == "http" {
-            // Loading the system's roots takes longer than a request, and fails where there are none.
-            http = http.tls_certs_only([]);
-        }
+        let http = http_for(&server).default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]));
         Ok(Self {
             http: http.build()?,
             server,
+            headers: HeaderMap::new(),
             retry_policy: RetryPolicy::BRIEF,
             has_answered: Arc::default(),
         })
@@ -70,6 +77,12 @@ impl Api {
     /// For long work that nobody watches.
     pub fn with_long_retries(&self) -> Self {
         Self { retry_policy: RetryPolicy::LONG, ..self.clone() }
+    }
+
+    pub fn with_header(&self, name: HeaderName, value: HeaderValue) -> Self {
+        let mut api = self.clone();
+        api.headers.insert(name, value);
+        api
     }
 
     /// `path` is below `/api/v1`. Each segment is escaped.
@@ -126,6 +139,16 @@ impl Request {
         self
     }
 
+    pub fn header(self, name: HeaderName, value: HeaderValue) -> Self {
+        Self { api: self.api.with_header(name, value), ..self }
+    }
+
+    /// A whole query, left as a browser leaves one.
+    pub fn raw_query(mut self, query: &str) -> Self {
+        self.url.set_query(Some(query));
+        self
+    }
+
     pub fn body(self, json: impl Into<Bytes>) -> Self {
         Self { body: Some(json.into()), ..self }
     }
@@ -168,7 +191,8 @@ impl Request {
     }
 
     async fn attempt(&self) -> reqwest::Result<Result<Bytes, Problem>> {
-        let mut request = self.api.http.request(self.method.clone(), self.url.clone());
+        let mut request =
+            self.api.http.request(self.method.clone(), self.url.clone()).headers(self.api.headers.clone());
         if let Some(body) = &self.body {
             request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
         }

@@ -4,6 +4,7 @@ mod accounts;
 mod api;
 mod blocklist;
 mod bodies;
+mod doctor;
 mod domains;
 mod exit;
 mod export;
@@ -98,6 +99,8 @@ pub enum Command {
     Takedown(With<Group<moderation::Takedowns>>),
     /// Show how far a sweep or takedown has got (admin)
     Job(With<moderation::Job>),
+    /// Check a running deployment from outside, and say how to mend what is wrong (admin)
+    Doctor(With<doctor::Options>),
 }
 
 impl Command {
@@ -123,6 +126,7 @@ impl Command {
             Self::Report(with) => with.run(moderation::reports).await,
             Self::Takedown(with) => with.run(moderation::takedowns).await,
             Self::Job(with) => with.run(moderation::job).await,
+            Self::Doctor(with) => with.run(doctor::run).await,
         }
     }
 }

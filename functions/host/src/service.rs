@@ -6,15 +6,17 @@ use axum::Router;
 use http_body_util::BodyExt;
 use shortstop_dynamodb::Timeouts;
 use shortstop_service::Service;
-use shortstop_service::settings::Settings;
+use shortstop_service::settings::{Hosting, Settings};
 use tower::ServiceExt;
 
-use crate::{Error, serve_http, start, variable, visits_of};
+use crate::{Error, required, serve_http, start, variable, visits_of};
 
 pub fn service() -> Result<Arc<Service>, Error> {
     let store = start(Timeouts::API)?;
     // These functions read links only to act on them, so they keep no copies.
     let service = Service::new(store.clone(), visits_of(store, 0), Settings::from_variables(variable)?);
+    let access_logs = variable("SHORTSTOP_ACCESS_LOGS").is_none_or(|setting| setting == "enabled");
+    let service = service.with_hosting(Hosting::Lambda { table: required("SHORTSTOP_TABLE")?, access_logs });
     #[cfg(feature = "web-risk")]
     let service = service.with_reputation(shortstop_web_risk::from_settings(
         variable("SHORTSTOP_WEB_RISK_KEY"),

@@ -13,7 +13,7 @@ use super::pattern::{Pattern, host_of};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::destination::Destination;
-use crate::jobs::{BlocklistSweep, JobView};
+use crate::jobs::{BLOCKLIST_SWEEP_ID, BlocklistSweep, JobView};
 use crate::paging::{PageRequest, Paged};
 use crate::secret::digest;
 
@@ -59,7 +59,7 @@ pub struct BlocklistChange {
     /// How many entries the lines held.
     pub accepted: usize,
     pub rejected: Vec<RejectedLine>,
-    /// The sweep that takes down links that are now blocked.
+    /// The sweep that takes down links that are now blocked. If no entry was new, the last one, for 7 days.
     pub job: Option<JobView>,
 }
 
@@ -109,7 +109,7 @@ fn read_lines(request: &BlocklistLines) -> Result<(HashSet<Pattern>, BlocklistCh
 }
 
 impl Service {
-    /// Adds entries and starts a sweep. Sending the same lines again is harmless.
+    /// Adds entries, and starts a sweep if one is new. Sending the same lines again writes nothing.
     pub async fn block(&self, caller: &Caller, request: &BlocklistLines) -> Result<BlocklistChange> {
         caller.require(Permission::Administer)?;
         let (patterns, mut change) = read_lines(request)?;
@@ -128,6 +128,15 @@ impl Service {
             records.push(Record::of(key(probe), &entry).listed(ALL_ENTRIES, order));
         }
         records.extend(hints.into_iter().map(|hint| Record::of(key(hint), &BlockHint)));
+        let keys: Vec<_> = records.iter().map(|record| record.key.clone()).collect();
+        let mut stored = self.store.get_many(&keys).await?.into_iter();
+        records.retain(|_| stored.next().flatten().is_none());
+        if records.is_empty() {
+            change.job = self.job_view(BLOCKLIST_SWEEP_ID).await?;
+            return Ok(change);
+        }
+        // Before as well as after: if this stops half-way, a second try will not find the entries new.
+        self.request_job(&BlocklistSweep).await?;
         self.store.overwrite(records).await?;
         self.blocklist_probes.clear();
         change.job = Some(self.request_job(&BlocklistSweep).await?);

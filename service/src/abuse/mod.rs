@@ -14,7 +14,8 @@ pub(crate) use allowance::Allowances;
 pub use blocklist::{BlocklistChange, BlocklistEntry, BlocklistLines, MAX_BLOCKLIST_LINES, RejectedLine};
 pub use reports::Report;
 pub use reputation::Reputation;
-pub(crate) use screen::{RECHECKS, Recheck, Verdict};
+pub(crate) use reputation::{ReputationCache, Verdict};
+pub(crate) use screen::{RECHECKS, Recheck};
 use shortstop_shared::store::AnyKind;
 
 pub(crate) const KINDS: &[AnyKind] = &[

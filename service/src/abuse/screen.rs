@@ -1,6 +1,5 @@
 //! The one check that every destination passes, however it arrives.
 
-use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::{after, days};
@@ -10,6 +9,7 @@ use shortstop_shared::link::LinkKey;
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 use super::lookalike::imitating_label;
+use super::reputation::Verdict;
 use crate::Service;
 use crate::accounts::Caller;
 use crate::destination::Destination;
@@ -18,19 +18,12 @@ pub(crate) const RECHECKS: &str = "rechecks";
 /// So that URLs that never get an answer do not pile up.
 const RECHECK_DAYS: i64 = 30;
 
-/// A link that was let through while the reputation service was down.
+/// A link that was let through while the reputation service was down, or asked at its full rate.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Recheck(pub LinkKey);
 
 impl Kind for Recheck {
     const KIND: &'static str = "recheck";
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Clean,
-    Unknown,
-    Dangerous,
 }
 
 impl Verdict {
@@ -69,24 +62,13 @@ impl Service {
                 format!("The blocklist entry {} covers this URL.", quoted(&entry)),
             ));
         }
-        match self.ask_reputation(destinations.iter().map(|url| url.url().as_str()).collect()).await {
+        let Some(reputation) = &self.reputation else { return Ok(Verdict::Clean) };
+        let urls = destinations.iter().map(|url| url.url().as_str()).collect();
+        match reputation.ask(&caller.account.id, urls).await {
             Verdict::Dangerous => {
                 Err(blocked(ErrorCode::Blocked, "Web Risk lists this URL as dangerous.".into()))
             }
             verdict => Ok(verdict),
-        }
-    }
-
-    pub(crate) async fn ask_reputation(&self, urls: Vec<&str>) -> Verdict {
-        let Some(reputation) = &self.reputation else { return Verdict::Clean };
-        let answers = join_all(urls.into_iter().map(|url| reputation.is_dangerous(url))).await;
-        if answers.contains(&Ok(true)) {
-            Verdict::Dangerous
-        } else if let Some(cause) = answers.into_iter().find_map(Result::err) {
-            tracing::warn!(cause, "the reputation service gave no answer");
-            Verdict::Unknown
-        } else {
-            Verdict::Clean
         }
     }
 

@@ -6,6 +6,7 @@ use shortstop_shared::store::{Expect, Key, Kind, Record, Store, Write};
 
 use crate::Service;
 use crate::deployment::Deployment;
+use crate::jobs::for_another_store;
 use crate::secret::digest;
 
 const PAGE: usize = 2_000;
@@ -60,7 +61,7 @@ pub async fn migrate(
         let mut page = source.scan(progress.after.as_deref(), PAGE).await?;
         page.records.retain(|record| !record.is::<Deployment>());
         progress.copied += page.records.len() as u64;
-        target.overwrite(page.records).await?;
+        target.overwrite(page.records.into_iter().map(for_another_store).collect()).await?;
         on_progress(progress.copied);
         progress.after = page.next;
         if progress.after.is_none() {

@@ -1,5 +1,7 @@
 //! The records that a deployment has one of.
 
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::link::AccountId;
 use shortstop_shared::store::{Key, Kind, Record};
@@ -49,3 +51,34 @@ impl Format {
         Record::of(key_of::<Self>(), &Self(2))
     }
 }
+
+/// Background work that leaves a heartbeat.
+#[derive(Clone, Copy)]
+pub enum Activity {
+    Jobs,
+    AccessLogs,
+}
+
+impl Activity {
+    pub(super) fn key(self) -> Key {
+        let name = match self {
+            Self::Jobs => "jobs",
+            Self::AccessLogs => "access-logs",
+        };
+        Key::new(Heartbeat::KIND, name)
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Heartbeat {
+    pub at: Timestamp,
+    pub failed: bool,
+}
+
+impl Kind for Heartbeat {
+    const KIND: &'static str = "heartbeat";
+}
+
+/// What this process last wrote, for each [`Activity`].
+#[derive(Default)]
+pub(crate) struct LastHeartbeats(pub(super) [Mutex<Option<Heartbeat>>; 2]);

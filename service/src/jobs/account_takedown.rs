@@ -40,6 +40,7 @@ impl Job for AccountTakedown {
         let examined = links.len() as u64;
         let due = links.into_iter().filter(|link| link.takedown.is_none() && link.created_at <= requested_at);
         let due = due.map(|link| (link, self.reason.clone())).collect();
-        Ok(Step { next, examined, taken_down: service.take_down_each(due, &self.by, false).await? })
+        let taken_down = service.take_down_each(due, &self.by, false).await?;
+        Ok(Step { next, examined, taken_down, ..Step::default() })
     }
 }

@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Result, quoted};
-use shortstop_shared::link::Link;
-use shortstop_shared::store::Page;
+use shortstop_shared::link::{Claim, Link};
+use shortstop_shared::store::{Page, Record};
 
 use super::job::{Job, PAGE, Step};
 use crate::Service;
@@ -27,18 +27,20 @@ impl Job for BlocklistSweep {
         BLOCKLIST_SWEEP_ID.into()
     }
 
+    /// This process may remember the blocklist from before the request.
+    fn begin(&self, service: &Service) {
+        service.blocklist_probes.clear();
+    }
+
     async fn step(&self, service: &Service, position: Option<&str>, _: Timestamp) -> Result<Step> {
-        if position.is_none() {
-            // This process may remember the blocklist from before the request.
-            service.blocklist_probes.clear();
-        }
         let Page { records, next } = service.store.scan(position, PAGE).await?;
         let mut links = service.links_in(&records);
         let examined = links.len() as u64;
         links.retain(|link| link.takedown.is_none());
         let blocked = blocked_among(service, links).await?;
         let taken_down = service.take_down_each(blocked, &ActorRecord::system("Blocklist"), true).await?;
-        Ok(Step { next, examined, taken_down })
+        let claims = records.into_iter().filter(Record::is::<Claim>);
+        Ok(Step { next, examined, taken_down, landmarks: claims.map(|claim| claim.key.partition).collect() })
     }
 }
 

@@ -56,7 +56,7 @@ impl Job for UpgradeToFormat2 {
         if next.is_none() {
             service.mark_upgraded().await?;
         }
-        Ok(Step { next, examined: records.len() as u64, taken_down: 0 })
+        Ok(Step { next, examined: records.len() as u64, ..Step::default() })
     }
 }
 

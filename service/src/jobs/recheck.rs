@@ -1,4 +1,4 @@
-//! Asks again about links made while the reputation service was down.
+//! Asks again about links that were let through without the reputation service's answer.
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -18,9 +18,7 @@ pub struct Rechecks;
 #[async_trait]
 impl Queue for Rechecks {
     async fn work(&self, service: &Service) -> Result<bool> {
-        if service.reputation.is_none() {
-            return Ok(false);
-        }
+        let Some(reputation) = &service.reputation else { return Ok(false) };
         let recheck = |record: Record| async move {
             let Some(Recheck(key)) = service.damage.skip(record.read()) else { return Ok(false) };
             let Some(link) =
@@ -29,7 +27,7 @@ impl Queue for Rechecks {
                 return Ok(false);
             };
             if let Some(Stored { value: link, .. }) = link {
-                match service.ask_reputation(link.destinations().collect()).await {
+                match reputation.ask(&link.owner, link.destinations().collect()).await {
                     Verdict::Unknown => return Ok(false),
                     Verdict::Clean => {}
                     Verdict::Dangerous => {

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::error::Result;
-use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
+use shortstop_shared::store::{Expect, Key, Kind, Record, Upgrade, Write};
+
+use super::pass::Pass;
 
 pub const PARTITION: &str = "jobs";
 /// By then every cache and index has caught up with what the job was asked for.
@@ -42,17 +44,14 @@ pub struct JobRecord {
     pub taken_down: u64,
 }
 
-/// One run from the first page to the last.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Pass {
-    pub began_at: Timestamp,
-    pub requests: u64,
-    pub position: Option<String>,
-    pub examined: u64,
-}
-
 impl Kind for JobRecord {
     const KIND: &'static str = "job";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+
+    /// An older program would end a pass that goes round at the last page.
+    fn version(&self) -> u32 {
+        if self.pass.as_ref().is_some_and(|pass| pass.round.is_some()) { 2 } else { 1 }
+    }
 }
 
 impl JobRecord {
@@ -74,6 +73,11 @@ impl JobRecord {
         self.is_done() && self.last_pass.as_ref().is_some_and(|pass| pass.began_at >= self.settles_at())
     }
 
+    /// Whether another pass would have to follow this one, and could begin now.
+    pub fn is_outdated(&self, pass: &Pass, now: Timestamp) -> bool {
+        pass.requests != self.requests || (pass.began_at < self.settles_at() && now >= self.settles_at())
+    }
+
     pub fn is_due(&self, now: Timestamp) -> bool {
         !self.is_done() || (!self.is_settled() && now >= self.settles_at())
     }
@@ -89,4 +93,12 @@ pub(crate) fn carry_over(old: &Record, restored: Option<&Record>) -> Result<Vec<
     let is_due = !job.is_done() && known.is_none_or(|known| known.requested_at < job.requested_at);
     let afresh = old.rewritten(&JobRecord { pass: None, ..job });
     Ok(is_due.then(|| Write::Put(afresh, Expect::still(restored))).into_iter().collect())
+}
+
+/// Any record as a migration copies it. Another store scans in another order, so a job's pass begins again.
+pub(crate) fn for_another_store(record: Record) -> Record {
+    match record.is::<JobRecord>().then(|| record.read()) {
+        Some(Ok(job @ JobRecord { pass: Some(_), .. })) => record.rewritten(&JobRecord { pass: None, ..job }),
+        _ => record,
+    }
 }

@@ -66,8 +66,11 @@ impl Service {
 
     pub async fn show_job(&self, caller: &Caller, id: &str) -> Result<JobView> {
         caller.require(Permission::Oversee)?;
-        let job = if is_id(id) { self.store.get(key(id)).await? } else { None };
-        job.map(|job| JobView::of(id, &job.value))
-            .ok_or_else(|| Error::not_found(format!("There is no job {}.", quoted(id))))
+        let job = if is_id(id) { self.job_view(id).await? } else { None };
+        job.ok_or_else(|| Error::not_found(format!("There is no job {}.", quoted(id))))
+    }
+
+    pub(crate) async fn job_view(&self, id: &str) -> Result<Option<JobView>> {
+        Ok(self.store.get(key(id)).await?.map(|job| JobView::of(id, &job.value)))
     }
 }

@@ -9,11 +9,13 @@ use super::account_takedown::AccountTakedown;
 use super::blocklist_sweep::BlocklistSweep;
 use super::format_2::UpgradeToFormat2;
 use super::job::{Job, Queue};
+use super::pass::Pass;
 use super::recheck::Rechecks;
-use super::record::{JobRecord, PARTITION, Pass, Task, key};
+use super::record::{JobRecord, PARTITION, Task, key};
 use super::upgrade::UpgradeRecords;
 use crate::Service;
 use crate::contention::update;
+use crate::deployment::Activity;
 
 type Loader = fn(&Task) -> Option<Box<dyn Job>>;
 
@@ -41,6 +43,7 @@ impl Service {
                     break;
                 }
             }
+            self.note_activity(Activity::Jobs, steps.iter().any(Result::is_err)).await;
             let is_late = self.now() >= deadline;
             if is_late || !steps.iter().any(|step| matches!(step, Ok(true))) {
                 return steps.into_iter().try_for_each(|step| step.map(drop)).map(|()| !is_late);
@@ -55,10 +58,17 @@ impl Service {
         }
         let unknown = || Error::internal(format!("this release cannot read the job {id}"));
         let job = JOBS.iter().find_map(|load| load(&seen.task)).ok_or_else(unknown)?;
-        let fresh = Pass { began_at: self.now(), requests: seen.requests, position: None, examined: 0 };
-        let pass = seen.pass.clone().unwrap_or(fresh);
+        let fresh = Pass::new(self.now(), seen.requests);
+        let mut pass = seen.pass.clone().unwrap_or_else(|| fresh.clone());
+        let is_outdated = seen.is_outdated(&pass, fresh.began_at);
+        if is_outdated || seen.pass.is_none() {
+            job.begin(self);
+        }
         let step = job.step(self, pass.position.as_deref(), seen.requested_at).await?;
-        let pass = Pass { position: step.next, examined: pass.examined + step.examined, ..pass };
+        if is_outdated {
+            pass = fresh.begun_at(&step).unwrap_or(pass);
+        }
+        let has_ended = pass.advance(&step);
 
         let place = |job: &JobRecord| job.pass.as_ref().map(|pass| (pass.began_at, pass.position.clone()));
         let save = |latest: Option<JobRecord>| {
@@ -66,9 +76,9 @@ impl Service {
             latest.taken_down += step.taken_down;
             // Unless another host has moved it on meanwhile.
             if place(&latest) == place(&seen) {
-                match pass.position {
-                    Some(_) => latest.pass = Some(pass.clone()),
-                    None => (latest.pass, latest.last_pass) = (None, Some(pass.clone())),
+                match has_ended {
+                    false => latest.pass = Some(pass.clone()),
+                    true => (latest.pass, latest.last_pass) = (None, Some(pass.clone())),
                 }
             }
             Ok((Some(latest.record(id, self.now())), true))

@@ -33,7 +33,7 @@ impl Job for UpgradeRecords {
     async fn step(&self, service: &Service, position: Option<&str>, _: Timestamp) -> Result<Step> {
         let Page { records, next } = service.store.scan(position, PAGE).await?;
         upgrade_page(&*service.store, &all_kinds(), &records).await?;
-        Ok(Step { next, examined: records.len() as u64, taken_down: 0 })
+        Ok(Step { next, examined: records.len() as u64, ..Step::default() })
     }
 }
 

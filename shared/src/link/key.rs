@@ -21,6 +21,11 @@ impl DomainId {
 #[serde(transparent)]
 pub struct AccountId(pub CompactString);
 
+impl AccountId {
+    /// Owns the links that `shortstop doctor` makes. Every other id is longer.
+    pub const DOCTOR: Self = Self(CompactString::const_new("doctor"));
+}
+
 impl fmt::Display for AccountId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use http::header::{AUTHORIZATION, HOST};
 use http::request::Parts;
-use shortstop_redirect::header_text;
+use shortstop_redirect::{DOCTOR_HEADER, header_text};
 use shortstop_service::Service;
 use shortstop_service::accounts::Caller;
 use shortstop_service::secret::Secret;
@@ -23,6 +23,7 @@ impl FromRequestParts<Arc<Service>> for Authenticated {
         let key = credentials
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .map(|(_, key)| Secret::from(key.trim()));
-        Ok(Self(service.authenticate(key.as_ref()).await?.reaching(header_text(request, &HOST))))
+        let caller = service.authenticate(key.as_ref()).await?.reaching(header_text(request, &HOST));
+        Ok(Self(if request.headers.contains_key(DOCTOR_HEADER) { caller.as_doctor()? } else { caller }))
     }
 }

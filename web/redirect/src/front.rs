@@ -12,9 +12,11 @@ use crate::Response;
 use crate::page::Page;
 
 pub const ORIGIN_SECRET_HEADER: HeaderName = HeaderName::from_static("x-shortstop-origin");
-/// Set by the distribution's function, since the gateway sees neither the viewer's host nor the path as it was sent.
+/// Set by the distribution's function, since the gateway replaces the host, decodes the path, and may refuse the query.
 pub const HOST_HEADER: HeaderName = HeaderName::from_static("x-shortstop-host");
 pub const PATH_HEADER: HeaderName = HeaderName::from_static("x-shortstop-path");
+/// With its `?`, so that it is never empty.
+pub const QUERY_HEADER: HeaderName = HeaderName::from_static("x-shortstop-query");
 const CLOUDFRONT_ADDRESS: HeaderName = HeaderName::from_static("cloudfront-viewer-address");
 const CLOUDFRONT_COUNTRY: HeaderName = HeaderName::from_static("cloudfront-viewer-country");
 
@@ -31,7 +33,10 @@ pub enum FrontProxy {
 #[derive(Clone, Debug, Default)]
 pub struct Viewer {
     pub address: Option<IpAddr>,
+    /// The header that is believed, whether or not this request had it.
+    pub(crate) address_header: Option<HeaderName>,
     country: Option<[u8; 2]>,
+    pub(crate) has_country_source: bool,
 }
 
 impl Viewer {
@@ -43,6 +48,7 @@ impl Viewer {
     pub fn set_country(&mut self, code: &str) {
         let code =
             <[u8; 2]>::try_from(code.as_bytes()).ok().filter(|code| code.iter().all(u8::is_ascii_alphabetic));
+        self.has_country_source = true;
         self.country = code.map(|code| code.map(|letter| letter.to_ascii_uppercase()));
     }
 
@@ -62,9 +68,9 @@ pub fn header_text<'a>(request: &'a Parts, name: &HeaderName) -> &'a str {
 }
 
 impl FrontProxy {
-    /// Gives the request the viewer's own host and path, or refuses it.
+    /// Gives the request the viewer's own host, path and query, or refuses it.
     pub fn admit(&self, request: &mut Parts, peer: Option<IpAddr>) -> Result<Viewer, Box<Response>> {
-        let mut viewer = Viewer { address: peer, country: None };
+        let mut viewer = Viewer { address: peer, ..Viewer::default() };
         match self {
             Self::Plain { address_header, country_header } => {
                 // In a list, only the last address is the proxy's own word.
@@ -73,6 +79,7 @@ impl FrontProxy {
                 let address =
                     last.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
                 viewer.address = address.or(peer);
+                viewer.address_header.clone_from(address_header);
                 if let Some(name) = country_header {
                     viewer.set_country(header_text(request, name));
                 }
@@ -85,12 +92,13 @@ impl FrontProxy {
                 let address = header_text(request, &CLOUDFRONT_ADDRESS).rsplit_once(':');
                 viewer.address =
                     address.and_then(|(address, _)| address.trim_matches(['[', ']']).parse().ok()).or(peer);
+                viewer.address_header = Some(CLOUDFRONT_ADDRESS);
                 viewer.set_country(header_text(request, &CLOUDFRONT_COUNTRY));
                 if let Some(host) = request.headers.remove(HOST_HEADER) {
                     request.headers.insert(HOST, host);
                 }
                 if let Some(path) = request.headers.remove(PATH_HEADER) {
-                    let target = with_query(&path, request.uri.query());
+                    let target = viewers_target(&path, request);
                     request.uri = target.ok_or_else(|| Box::new(Page::BadPath.response()))?.into();
                 }
             }
@@ -104,8 +112,10 @@ fn shares_a_secret(given: &HeaderValue, secrets: &str) -> bool {
     pairs.any(|(given, own)| !own.is_empty() && given.ct_eq(own.as_bytes()).into())
 }
 
-fn with_query(path: &HeaderValue, query: Option<&str>) -> Option<PathAndQuery> {
-    let query = query.map_or_default(|query| format!("?{query}"));
+/// While a stack is updated, a query can still come through the gateway.
+fn viewers_target(path: &HeaderValue, request: &Parts) -> Option<PathAndQuery> {
+    let query = header_text(request, &QUERY_HEADER).strip_prefix('?').or(request.uri.query());
+    let query = query.filter(|query| !query.is_empty()).map_or_default(|query| format!("?{query}"));
     PathAndQuery::try_from([path.as_bytes(), query.as_bytes()].concat()).ok()
 }
 

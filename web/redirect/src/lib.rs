@@ -1,5 +1,6 @@
 //! Shortstop's answers to visitors: redirects and their pages. Both hosts run this unchanged.
 
+mod echo;
 mod front;
 pub mod page;
 mod response;
@@ -7,7 +8,10 @@ mod response;
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use front::{FrontProxy, HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER, Viewer, header_text};
+pub use echo::{DOCTOR_HEADER, ECHO_PATH, Echo, VisitEcho};
+pub use front::{
+    FrontProxy, HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER, QUERY_HEADER, Viewer, header_text,
+};
 use http::header::{
     ACCEPT_LANGUAGE, ALLOW, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, HOST, LOCATION, USER_AGENT,
 };
@@ -19,7 +23,7 @@ use response::{NO_STORE, NO_STORE_OR_STALE};
 use shortstop_shared::Timestamp;
 use shortstop_shared::code::{Code, NotACode};
 use shortstop_shared::directory::{AppFile, Directory, Domain};
-use shortstop_shared::link::{Link, LinkKey};
+use shortstop_shared::link::{AccountId, DomainId, Link, LinkKey};
 use shortstop_shared::routing::Visitor;
 use shortstop_shared::store::StoreError;
 use shortstop_shared::visit::{Lifetime, VisitOutcome, Visits};
@@ -81,6 +85,10 @@ impl Redirector {
             response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD, POST"));
             return response.into();
         }
+        if let Some(path) = request.uri.path().strip_prefix(ECHO_PATH) {
+            // Boxed, so that a redirect's future stays small.
+            return Box::pin(self.echo(path, request, viewer, now)).await.into();
+        }
         let ActiveLink { link, is_preview, lifetime, directory } = match self.reach(request, now).await {
             Ok(reached) => reached,
             Err(response) => return (*response).into(),
@@ -100,6 +108,18 @@ impl Redirector {
             response.headers_mut().insert(CACHE_CONTROL, lifetime.unwrap_or(NO_STORE));
         }
         Answer { response, clicked: (request.method == Method::GET).then_some(link) }
+    }
+
+    async fn echo(&self, path: &str, request: &Parts, viewer: &Viewer, now: Timestamp) -> Response {
+        let Ok(code) = Code::from_path(path) else { return Page::NotFound.response() };
+        match self.visits.find(&LinkKey(DomainId::DEFAULT, code), now, now).await {
+            Ok(VisitOutcome::Active { link, .. }) if link.owner == AccountId::DOCTOR => {
+                let echo = VisitEcho { url: link.url.clone(), request: Echo::of(request, viewer) };
+                file("application/json", serde_json::json!(echo).to_string().into())
+            }
+            Ok(_) => Page::NotFound.response(),
+            Err(error) => *unavailable(error),
+        }
     }
 
     /// The active link that a request names, or else the whole answer.

@@ -1,0 +1,64 @@
+//! What `shortstop doctor` cannot see from outside, and the account that holds its links.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use shortstop_shared::error::Result;
+use shortstop_shared::link::AccountId;
+use utoipa::ToSchema;
+
+use super::records::Activity;
+use crate::Service;
+use crate::accounts::{Account, Caller, Permission};
+use crate::settings::Hosting;
+
+/// Enough for a run every minute.
+const DOCTORS_LINKS_PER_HOUR: u64 = 1_000;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Diagnostics {
+    pub hosting: Hosting,
+    /// The server's clock.
+    #[schema(value_type = String, format = DateTime)]
+    pub now: Timestamp,
+    pub base_url: String,
+    /// Every registered host.
+    pub hosts: Vec<String>,
+    /// To within a minute.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub jobs_ran_at: Option<Timestamp>,
+    /// Whether something failed in that run.
+    pub jobs_failed: bool,
+    /// To within a minute.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub log_counted_at: Option<Timestamp>,
+}
+
+impl Caller {
+    /// An admin acting as the doctor's account. That has no record, so no list of accounts shows it.
+    pub fn as_doctor(self) -> Result<Self> {
+        self.require(Permission::Administer)?;
+        let account = Account {
+            id: AccountId::DOCTOR,
+            links_per_hour: Some(DOCTORS_LINKS_PER_HOUR),
+            ..Account::new("shortstop doctor".into(), Timestamp::UNIX_EPOCH)
+        };
+        Ok(Self { account: account.into(), ..self })
+    }
+}
+
+impl Service {
+    pub async fn diagnostics(&self, caller: &Caller) -> Result<Diagnostics> {
+        caller.require(Permission::Oversee)?;
+        let directory = self.visits.directory.reload(self.now()).await?.directory;
+        let jobs = self.heartbeat(Activity::Jobs).await?;
+        Ok(Diagnostics {
+            hosting: self.hosting.clone(),
+            base_url: self.base_url().await?,
+            hosts: directory.domains().flat_map(|domain| domain.hosts.clone()).collect(),
+            jobs_ran_at: jobs.map(|jobs| jobs.at),
+            jobs_failed: jobs.is_some_and(|jobs| jobs.failed),
+            log_counted_at: self.heartbeat(Activity::AccessLogs).await?.map(|logs| logs.at),
+            now: self.now(),
+        })
+    }
+}
