@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,10 +56,10 @@ class Server:
 
 
 @contextmanager
-def serve(data: Path) -> Iterator[Server]:
-    """`shortstop serve` with its default settings."""
+def serve(data: Path, *flags: Any, launcher: Sequence[Any] = ()) -> Iterator[Server]:
+    """`shortstop serve` with its default settings, but for `flags`. A `launcher` must become the command."""
     began = time.perf_counter()
-    command = [SHORTSTOP, "serve", "--listen", "127.0.0.1:0", "--data", data]
+    command = [*launcher, SHORTSTOP, "serve", "--listen", "127.0.0.1:0", "--data", data, *flags]
     environment = {"SHORTSTOP_ADMIN_KEY": KEY, "SHORTSTOP_LOG": "warn", **NO_AWS}
     with running(command, env=environment, stdout=subprocess.PIPE) as process:
         greeting = ""

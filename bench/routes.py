@@ -77,6 +77,7 @@ def every_request(admin: Client) -> list[Request]:
 
     account, host = made("accounts", {"name": "Member"}), new_host()
     one, accounts, domains = "/api/v1/links/{code}", "/api/v1/accounts", "/api/v1/domains"
+    known = entries()
     requests = [
         Request("Redirect, cached", "GET", "/{code}"),
         Request("Redirect, not cached", "GET", "/{code}", subject=new_link),
@@ -139,6 +140,7 @@ def every_request(admin: Client) -> list[Request]:
         # Last, since they start a sweep.
         Request("Unblock 1,000", "POST", "/api/v1/blocklist/remove", entries),
         Request("Block 1,000", "POST", "/api/v1/blocklist", entries),
+        Request("Block 1,000 again", "POST", "/api/v1/blocklist", lambda: known),
         Request("List the blocklist", "GET", "/api/v1/blocklist"),
     ]
     paths = admin.ok("GET", "/api/openapi.json").json()["paths"]

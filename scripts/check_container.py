@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Builds the Dockerfile, and checks that the image serves, stops cleanly and keeps its data."""
+"""Builds the Dockerfile, and checks that the image serves, stops cleanly and keeps its data, also by Compose."""
 
 import argparse
 import re
@@ -67,6 +67,23 @@ def check(docker: Docker, image: str) -> None:
     request(port, "GET", f"/{code}", BROWSER).expect_redirect(DESTINATION)
 
 
+def check_compose(docker: Docker, image: str) -> None:
+    step("the Compose file")
+    # The authority is a closed port inside the container, and the published ports are free ones on loopback.
+    settings = [f"SHORTSTOP_IMAGE={image}", "SHORTSTOP_BASE_URL=https://go.example.org"]
+    settings += ["SHORTSTOP_ACME_DIRECTORY=https://127.0.0.1:1", "HTTPS_ADDRESS=127.0.0.1:", "HTTP_ADDRESS=127.0.0.1:"]
+    program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    compose = ["env", *settings, *program, "-p", unique_name("compose"), "-f", "deploy/compose.yaml"]
+    expect("the authority is on loopback", "https://127.0.0.1:1" in run(*compose, "config"), True)
+    docker.callback(run, *compose, "down", "--volumes")
+    run(*compose, "up", "--detach", "--no-build")
+    container = run(*compose, "ps", "--quiet").strip()
+    port = published_port(container, PORT)
+    answer = first_answer(lambda: request(port, "GET", "/sale", {}), lambda: logs(container))
+    expect("plain HTTP", (answer.status, answer.headers.get("location")), (301, "https://go.example.org/sale"))
+    expect("it serves TLS", "Listening on https://localhost:8443" in logs(container), True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -75,7 +92,9 @@ def main() -> None:
     flags = parser.parse_args()
     with Docker() as docker:
         step("docker build")
-        check(docker, build(docker, local_build_arguments(docker) if flags.local_images else []))
+        image = build(docker, local_build_arguments(docker) if flags.local_images else [])
+        check(docker, image)
+        check_compose(docker, image)
         step("passed")
 
 

@@ -71,8 +71,9 @@ def check_deploy(parameters: Collection[str]) -> None:
     """After `sam build`."""
     expect("what a plain deploy changes", requested_values(REPOSITORY, parameters), {})
     names = "go.example.org,go.example.net"
-    overridden = requested_values(REPOSITORY, parameters, "--parameter-overrides", f"DomainNames={names}")
-    expect("what a deploy with one value changes", overridden, {"DomainNames": names})
+    flags = ["--parameter-overrides", f"DomainNames={names}", 'AlarmEmail=""']
+    overridden = requested_values(REPOSITORY, parameters, *flags)
+    expect("what a deploy with values changes", overridden, {"DomainNames": names, "AlarmEmail": ""})
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(REPOSITORY / "functions", Path(folder) / "functions")
         for name in ("template.yaml", "samconfig.toml"):

@@ -8,6 +8,7 @@ use aws_config::{BehaviorVersion, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::credential_fn::provide_credentials_fn;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use aws_sdk_dynamodb::config::SharedHttpClient;
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::{Builder, Connector};
 use parking_lot::Mutex;
@@ -20,16 +21,20 @@ const USUAL_LIFETIME: Duration = Duration::from_mins(15);
 const LOOK_AT_CLOCK_EVERY: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// The SDK would load credentials within a call's own short timeout, so they are loaded apart from any call.
-pub async fn config() -> Result<SdkConfig> {
-    let http = Builder::new().build_with_connector_fn(|settings, components| {
+/// Each has connections of its own.
+pub fn http_client() -> SharedHttpClient {
+    Builder::new().build_with_connector_fn(|settings, components| {
         let mut connector =
             Connector::builder().tls_provider(shortstop_dynamodb::TLS).proxy_config(ProxyConfig::from_env());
         connector.set_connector_settings(settings.cloned());
         connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
         connector.build()
-    });
-    let config = aws_config::defaults(BehaviorVersion::latest()).http_client(http).load().await;
+    })
+}
+
+/// The SDK would load credentials within a call's own short timeout, so they are loaded apart from any call.
+pub async fn config() -> Result<SdkConfig> {
+    let config = aws_config::defaults(BehaviorVersion::latest()).http_client(http_client()).load().await;
     ensure!(config.region().is_some(), "no AWS region is set; set AWS_REGION to the stack's or the table's");
 
     let source = config.credentials_provider().context("the SDK has no source of credentials")?;

@@ -85,7 +85,11 @@ impl Location {
             }
             Self::Table(name) => {
                 let config = crate::aws::config().await?;
-                let open = |timeouts| Arc::new(DynamoStore::new(&config, name, timeouts));
+                // A connection belongs to the threads that opened it, and the others' may be busy.
+                let open = |timeouts| {
+                    let config = config.to_builder().http_client(crate::aws::http_client()).build();
+                    Arc::new(DynamoStore::new(&config, name, timeouts))
+                };
                 Ok(OpenStore {
                     store: open(Timeouts::API),
                     for_visitors: open(Timeouts::VISITOR),

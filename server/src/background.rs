@@ -1,4 +1,4 @@
-//! What `serve` does between requests: clicks, jobs and the TTL sweep.
+//! What `serve` does between requests: clicks, jobs, the TTL sweep and certificates.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,11 +8,13 @@ use shortstop_service::Service;
 use shortstop_service::clicks::{Flusher, Folded, Recorder};
 use shortstop_shared::{Error, Timestamp};
 use shortstop_sqlite::SqliteStore;
+use tokio::runtime::Handle;
 use tokio::sync::{Notify, watch};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
-use crate::supervisor::supervise;
+use crate::supervisor::{report, supervise};
+use crate::tls::Keeper;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(750);
 /// With no more clicks than this in a flush, there is time to fold them at once.
@@ -32,32 +34,34 @@ pub struct Background {
     flushing: JoinHandle<Result<bool, Error>>,
 }
 
-fn report<T>(what: &str, outcome: Result<T, Error>) -> Option<T> {
-    outcome
-        .inspect_err(|error| {
-            tracing::error!(cause = error.cause.as_ref().unwrap_or(&error.detail), "cannot {what}")
-        })
-        .ok()
-}
-
 impl Background {
     pub fn start(
         service: Arc<Service>,
         recorder: Arc<Recorder>,
         flusher: Flusher,
         sqlite: Option<Arc<SqliteStore>>,
+        certificates: Option<Arc<Keeper>>,
+        workers: &Handle,
     ) -> Self {
         let (flusher, lull) = (Arc::new(flusher), Arc::new(Notify::new()));
         let mut loops = JoinSet::new();
+        // This and the flush must keep pace with the visits, so they run beside them.
         let gathering = flusher.clone();
         loops.spawn(supervise(service.clone(), "gather", move || gathering.clone().keep_gathering()));
         let (folding, on_lull) = (service.clone(), lull.clone());
-        loops.spawn(supervise(service.clone(), "fold", move || fold(folding.clone(), on_lull.clone())));
+        loops.spawn_on(
+            supervise(service.clone(), "fold", move || fold(folding.clone(), on_lull.clone())),
+            workers,
+        );
         let working = service.clone();
-        loops.spawn(supervise(service.clone(), "jobs", move || run_jobs(working.clone())));
+        loops.spawn_on(supervise(service.clone(), "jobs", move || run_jobs(working.clone())), workers);
         if let Some(sqlite) = sqlite {
             let sweeping = service.clone();
-            loops.spawn(supervise(service.clone(), "sweep", move || sweep(sweeping.clone(), sqlite.clone())));
+            let sweeps = move || sweep(sweeping.clone(), sqlite.clone());
+            loops.spawn_on(supervise(service.clone(), "sweep", sweeps), workers);
+        }
+        if let Some(keeper) = certificates {
+            loops.spawn_on(supervise(service.clone(), "certificates", move || keeper.clone().run()), workers);
         }
         let (stop_flushing, stop) = watch::channel(());
         let flushing = move || flush(flusher.clone(), recorder.clone(), lull.clone(), stop.clone());

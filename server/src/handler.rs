@@ -3,43 +3,34 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Body;
 use axum::response::IntoResponse;
-use bytes::Bytes;
-use http::header::{REFERER, USER_AGENT};
+use http::header::{CACHE_CONTROL, REFERER, USER_AGENT};
 use http::request::Parts;
-use http::{Method, Request, Response};
+use http::{Request, Response};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use shortstop_forms::Clicked;
 use shortstop_redirect::{FrontProxy, Redirector, SharedCaching, Viewer, header_text};
 use shortstop_service::Service;
 use shortstop_service::clicks::{GeoLocator, RawClick, Recorder};
+use shortstop_shared::Timestamp;
 use shortstop_shared::link::Link;
-use shortstop_shared::{Error, Timestamp};
 use shortstop_web::Problem;
-use tower::ServiceExt;
+use tokio::runtime::Handle;
 
+use crate::admission::{Admission, is_routed};
+use crate::connections::{Answer, Responder};
 use crate::metrics::{Metrics, Traffic};
 
 pub struct Handler {
     service: Arc<Service>,
     front: FrontProxy,
     redirector: Redirector,
-    router: Router,
+    admission: Admission,
     recorder: Arc<Recorder>,
     locator: Option<Arc<dyn GeoLocator>>,
     metrics: Arc<Metrics>,
-}
-
-fn is_routed(request: &Parts) -> bool {
-    let path = request.uri.path();
-    let is_under = |prefix: &str| path.len() > prefix.len() && path.starts_with(prefix);
-    path == "/app"
-        || is_under("/app/")
-        || is_under("/api/")
-        || (request.method == Method::POST && path != "/")
 }
 
 impl Handler {
@@ -48,6 +39,7 @@ impl Handler {
         front: FrontProxy,
         recorder: Arc<Recorder>,
         locator: Option<Arc<dyn GeoLocator>>,
+        workers: Handle,
     ) -> Self {
         let metrics = Arc::new(Metrics::new(recorder.clone()));
         let router = shortstop_api::router(service.clone())
@@ -55,14 +47,13 @@ impl Handler {
             .merge(shortstop_forms::router(service.clone()))
             .merge(metrics.clone().router(service.clone()));
         let redirector = Redirector::new(service.visits.clone(), SharedCaching::Forbidden);
-        Self { service, front, redirector, router, recorder, locator, metrics }
+        let admission = Admission::new(router, workers);
+        Self { service, front, redirector, admission, recorder, locator, metrics }
     }
+}
 
-    pub async fn handle(
-        &self,
-        request: Request<Incoming>,
-        peer: IpAddr,
-    ) -> Response<Either<Full<Bytes>, Body>> {
+impl Responder for Handler {
+    async fn respond(&self, request: Request<Incoming>, peer: IpAddr) -> Answer {
         let began = std::time::Instant::now();
         let (mut request, body) = request.into_parts();
         let mut viewer = match self.front.admit(&mut request, Some(peer)) {
@@ -86,16 +77,17 @@ impl Handler {
         self.metrics.observe(Traffic::Visit, answer.response.status(), began.elapsed());
         answer.response.map(|body| Either::Left(Full::new(body)))
     }
+}
 
-    async fn route(&self, mut request: Parts, viewer: Viewer, body: Incoming) -> Response<Body> {
+impl Handler {
+    async fn route(&self, request: Parts, viewer: Viewer, body: Incoming) -> Response<Body> {
         let visit = (!request.uri.path().starts_with("/api/")).then(|| request.clone());
-        request.extensions.insert(viewer.clone());
-        // A task of its own, so that a client that hangs up cannot stop a change halfway.
-        let routed = tokio::spawn(self.router.clone().oneshot(Request::from_parts(request, body)));
-        let mut response = match routed.await {
-            Ok(Ok(response)) => response,
-            Err(panic) => Problem::from(Error::internal(panic)).into_response(),
-        };
+        let mut response =
+            match self.admission.run(request, viewer.clone(), body).await.map_err(Problem::from) {
+                Ok(response) => response,
+                Err(problem) if visit.is_some() => problem.page().map(Body::from),
+                Err(problem) => ([(CACHE_CONTROL, "no-store")], problem).into_response(),
+            };
         if let (Some(Clicked(link)), Some(visit)) = (response.extensions_mut().remove(), visit) {
             self.record(&link, &visit, &viewer, self.service.now());
         }

@@ -14,6 +14,7 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use shortstop_service::Service;
 use shortstop_service::accounts::Permission;
 use shortstop_service::clicks::Recorder;
+use shortstop_service::health::CertificateHealth;
 use shortstop_web::{Authenticated, Problem};
 
 const BOUNDS_MICROSECONDS: [u64; 8] = [100, 1_000, 5_000, 20_000, 50_000, 250_000, 1_000_000, 5_000_000];
@@ -98,6 +99,7 @@ impl Metrics {
         for (name, count) in service.background.panic_counts() {
             writeln!(text, "shortstop_background_panics_total{{loop=\"{name}\"}} {count}")?;
         }
+        write_certificates(&mut text, &service.certificate_health.lock())?;
         for (name, kind, value) in [
             ("damaged_records_total", "counter", service.damage.count()),
             ("clicks_written_total", "counter", self.recorder.written()),
@@ -108,4 +110,20 @@ impl Metrics {
         }
         Ok(text)
     }
+}
+
+fn write_certificates(text: &mut String, certificates: &[CertificateHealth]) -> std::fmt::Result {
+    type Gauge = fn(&CertificateHealth) -> i64;
+    let gauges: [(_, Gauge); 2] = [
+        ("expiry_timestamp_seconds", |certificate| certificate.expires_at.map_or(0, |end| end.as_second())),
+        ("renewal_failing", |certificate| certificate.failure.is_some().into()),
+    ];
+    for (gauge, value) in gauges {
+        writeln!(text, "# TYPE shortstop_certificate_{gauge} gauge")?;
+        for certificate in certificates {
+            let name = certificate.name.replace(['\\', '"', '\n'], "_");
+            writeln!(text, "shortstop_certificate_{gauge}{{name=\"{name}\"}} {}", value(certificate))?;
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Restarting a background loop that panics.
+//! Keeping a background loop going when it fails or panics.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -6,8 +6,17 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use shortstop_service::Service;
+use shortstop_shared::Error;
 
 const PAUSE: Duration = Duration::from_secs(1);
+
+pub fn report<T>(what: &str, outcome: Result<T, Error>) -> Option<T> {
+    outcome
+        .inspect_err(|error| {
+            tracing::error!(cause = error.cause.as_ref().unwrap_or(&error.detail), "cannot {what}")
+        })
+        .ok()
+}
 
 /// Runs what `start` gives until it ends without a panic.
 pub async fn supervise<F: Future>(

@@ -1,4 +1,4 @@
-//! What goes wrong in this process without failing a request: damaged records, and panics between requests.
+//! What goes wrong in this process without failing a request: damaged records, panics, and renewals.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
@@ -14,6 +14,17 @@ use shortstop_shared::store::StoreError;
 const PANIC_REMEMBERED: SignedDuration = SignedDuration::from_mins(15);
 /// One panic must not make a load balancer take the redirects away.
 const PANICS_TO_FAIL: u64 = 3;
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+pub struct CertificateHealth {
+    /// Its host, or its file.
+    pub name: String,
+    /// Of the one that is being served, if any is.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires_at: Option<Timestamp>,
+    /// Why the last try at a new one failed.
+    pub failure: Option<String>,
+}
 
 /// Lets work over many records go on past one that cannot be read.
 #[derive(Default)]

@@ -3,10 +3,19 @@
 use shortstop_shared::directory::{AppFileContent, Directory};
 use shortstop_shared::store::AnyKind;
 
-use crate::{abuse, accounts, clicks, deployment, jobs, links};
+use crate::{abuse, accounts, certificates, clicks, deployment, jobs, links};
 
 pub fn all_kinds() -> Vec<AnyKind> {
     let domains = &[AnyKind::of::<Directory>(), AnyKind::of::<AppFileContent>()];
-    [abuse::KINDS, accounts::KINDS, clicks::KINDS, deployment::KINDS, domains, jobs::KINDS, links::KINDS]
-        .concat()
+    [
+        abuse::KINDS,
+        accounts::KINDS,
+        certificates::KINDS,
+        clicks::KINDS,
+        deployment::KINDS,
+        domains,
+        jobs::KINDS,
+        links::KINDS,
+    ]
+    .concat()
 }

@@ -4,6 +4,7 @@
 
 pub mod abuse;
 pub mod accounts;
+pub mod certificates;
 pub mod clicks;
 pub mod deployment;
 pub mod destination;
@@ -14,6 +15,7 @@ pub mod jobs;
 pub mod kinds;
 pub mod links;
 pub mod paging;
+pub mod queue;
 pub mod schemas;
 pub mod secret;
 pub mod settings;

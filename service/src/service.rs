@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use shortstop_shared::store::Store;
 use shortstop_shared::visit::Visits;
 use tokio::sync::Notify;
@@ -12,7 +13,7 @@ use crate::abuse::{Allowances, Reputation, ReputationCache};
 use crate::accounts::Caller;
 use crate::contention::KeyLocks;
 use crate::deployment::{Deployment, LastHeartbeats};
-use crate::health::{BackgroundHealth, Damage};
+use crate::health::{BackgroundHealth, CertificateHealth, Damage};
 use crate::links::generation::CodeStrategy;
 use crate::recent::RecentCache;
 use crate::settings::{Hosting, Settings};
@@ -25,6 +26,7 @@ pub struct Service {
     pub job_added: Notify,
     pub damage: Damage,
     pub background: BackgroundHealth,
+    pub certificate_health: Mutex<Vec<CertificateHealth>>,
     pub(crate) hosting: Hosting,
     pub(crate) last_heartbeats: LastHeartbeats,
     pub(crate) is_upgraded: AtomicBool,
@@ -50,7 +52,8 @@ impl Service {
             job_added: Notify::new(),
             damage: Damage::default(),
             background: BackgroundHealth::default(),
-            hosting: Hosting::default(),
+            certificate_health: Mutex::default(),
+            hosting: Hosting::Serve { tls: false },
             last_heartbeats: LastHeartbeats::default(),
             is_upgraded: AtomicBool::new(false),
             deployment: OnceLock::new(),

@@ -77,12 +77,11 @@ impl FromStr for Period {
 }
 
 /// What runs this deployment.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Hosting {
     /// `shortstop serve`, which counts its own clicks and lets no cache keep a redirect.
-    #[default]
-    Serve,
+    Serve { tls: bool },
     /// The functions, behind CloudFront.
     Lambda { table: String, access_logs: bool },
 }

@@ -173,9 +173,15 @@ class Dashboard(unittest.TestCase):
         app.enter()
         app.one(".error")
         self.was_refused_with(403)
+        browser_id = app.driver.execute_script("return localStorage.shortstop_browser")
         app.type("password", "open up")
         app.enter()
         self.arrives_at("/sale?utm_source=poster")
+        # The same id goes with every password, so the server knows this browser if others lock the link.
+        app.open("/free")
+        submit = "const [form] = document.forms; form.dispatchEvent(new Event('submit', {bubbles: true}));"
+        self.assertEqual(app.driver.execute_script(f"{submit} return form.browser.value"), browser_id)
+        self.assertGreaterEqual(len(browser_id), 16)
 
     def test_the_button_spends_a_limited_links_click(self) -> None:
         self.link("once", max_clicks=1)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 pub const BROWSER: &str = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/130.0.0.0 Safari/537.36";
 
 pub fn http() -> reqwest::Client {
-    // Loading the system's roots is slow, and nothing here uses TLS.
+    // Loading the system's roots is slow.
     shortstop_http_client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
@@ -68,6 +68,13 @@ impl Client {
     /// A browser with no key.
     pub fn new(url: &str) -> Self {
         Self { http: http(), url: url.to_owned(), headers: HeaderMap::new() }.with("user-agent", BROWSER)
+    }
+
+    /// Over TLS, for an address or `localhost`. `root` is in PEM.
+    pub fn trusting(url: &str, root: &str) -> Self {
+        let root = reqwest::Certificate::from_pem(root.as_bytes()).unwrap();
+        let http = shortstop_http_client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
+        Self { http, ..Self::new(url) }
     }
 
     #[must_use]

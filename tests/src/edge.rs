@@ -12,15 +12,13 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use jiff::Timestamp;
 use parking_lot::Mutex;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::CryptoProvider;
 
+use crate::certificates::{Authority, Leaf, provider};
 use crate::{client, gateway};
 
 /// Its second name.
@@ -68,28 +66,12 @@ pub struct Edge {
 
 /// And the authority that signed it.
 fn tls(settings: &Settings) -> (TlsAcceptor, String) {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "A test authority");
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let names: Vec<_> = settings.certified_names.iter().map(ToString::to_string).collect();
-    let (mut leaf, key) = (CertificateParams::new(names).unwrap(), KeyPair::generate().unwrap());
-    let in_days = |days: i64| {
-        let second = Timestamp::now().as_second() + days * 86_400;
-        rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(second.unsigned_abs())
-    };
-    (leaf.not_before, leaf.not_after) =
-        (in_days(settings.certificate_days_left - 90), in_days(settings.certificate_days_left));
-    let chain = vec![leaf.signed_by(&key, &authority).unwrap().into()];
-    // Making the proxy's client has installed it.
-    let config = ServerConfig::builder_with_provider(CryptoProvider::get_default().unwrap().clone());
-    let config = config
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(chain, key.into())
-        .unwrap();
-    (Arc::new(config).into(), authority.pem())
+    let authority = Authority::default();
+    let Leaf { certificate, key } = authority.issue(settings.certified_names, settings.certificate_days_left);
+    let config =
+        ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
+    let config = config.with_no_client_auth().with_single_cert(vec![certificate.into()], key.into()).unwrap();
+    (Arc::new(config).into(), authority.root())
 }
 
 impl Edge {

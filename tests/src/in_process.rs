@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use shortstop_redirect::FrontProxy;
+use shortstop_redirect::{Forwarding, FrontProxy};
+use shortstop_server::{Limits, Server};
 use shortstop_service::Service;
 use shortstop_service::accounts::Caller;
 use shortstop_service::deployment::parse_base_url;
@@ -188,13 +189,10 @@ pub fn from<T: serde::de::DeserializeOwned>(json: Value) -> T {
 
 /// Answers HTTP in this process. Returns the address.
 pub async fn serve(service: Service) -> String {
-    let header = |name: &str| Some(name.parse().unwrap());
-    let front = FrontProxy::Plain {
-        address_header: header(gateway::ADDRESS_HEADER),
-        country_header: header(gateway::COUNTRY_HEADER),
-    };
-    let (service, idle_limit) = (Arc::new(service), Duration::from_secs(60));
-    let server = shortstop_server::Server { service, front, locator: None, sqlite: None, idle_limit };
+    let forwarding = Some(Forwarding { header: gateway::ADDRESS_HEADER.parse().unwrap(), proxies: None });
+    let front = FrontProxy::Plain { forwarding, country_header: gateway::COUNTRY_HEADER.parse().ok() };
+    let (service, limits) = (Arc::new(service), Limits { idle: Duration::from_secs(60), connections: 512 });
+    let server = Server { service, front, locator: None, sqlite: None, limits, tls: None };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(server.run(listener, std::future::pending()));

@@ -9,6 +9,7 @@
 )]
 
 pub mod binaries;
+pub mod certificates;
 pub mod client;
 pub mod deployment;
 pub mod edge;
@@ -17,6 +18,7 @@ pub mod frozen;
 pub mod function;
 pub mod gateway;
 pub mod in_process;
+pub mod pebble;
 pub mod proxy;
 pub mod server;
 pub mod stack;
@@ -58,6 +60,11 @@ impl Drop for Mock {
     fn drop(&mut self) {
         self.task.abort();
     }
+}
+
+/// For a program that must be told its port beforehand.
+pub fn free_address() -> std::net::SocketAddr {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 /// Polls until `check` gives a value.

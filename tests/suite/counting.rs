@@ -102,7 +102,7 @@ async fn visits_are_counted_and_broken_down(host: Host) {
 #[tokio::test]
 async fn the_sample_log_counts_once_however_often_it_is_announced() {
     let shortstop = Deployment::start(Host::Lambda).await;
-    for alias in ["spring-sale", "한글", "nothing"] {
+    for alias in ["spring-sale", "한글", "nothing", "plain"] {
         shortstop.admin.link(alias, json!({})).await;
     }
     let clicks = shortstop.stack().function("clicks");
@@ -114,6 +114,10 @@ async fn the_sample_log_counts_once_however_often_it_is_announced() {
         outcome.unwrap();
     }
     clicks.invoke(&event).await.unwrap();
+    let unreadable = gzip(&format!("{LOG_FIELDS}a layout that is new\n"));
+    clicks.invoke(&shortstop.stack().put_log("new", unreadable)).await.unwrap_err();
+    let plain = format!("{LOG_FIELDS}{}", click("2027-01-02\t10:00:00", "plain", "-"));
+    clicks.invoke(&shortstop.stack().put_log("plain", plain.into())).await.unwrap();
     // The bucket announces every object, and one that is no log must neither fail nor count.
     for (key, content) in [("AWSLogs/", ""), ("write-test", "This is a test.")] {
         clicks.invoke(&shortstop.stack().put_log(key, content.into())).await.unwrap();
@@ -123,7 +127,8 @@ async fn the_sample_log_counts_once_however_often_it_is_announced() {
         ("links/spring-sale/stats", [3, 1]),
         ("links/한글/stats", [1, 0]),
         ("links/nothing/stats", [0, 0]),
-        ("stats", [4, 1]),
+        ("links/plain/stats", [1, 0]),
+        ("stats", [5, 1]),
     ] {
         let stats =
             shortstop.admin.get(&format!("/api/v1/{path}?from=2027-01-02&to=2027-01-02")).await.is(200);

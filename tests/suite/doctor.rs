@@ -21,11 +21,11 @@ async fn it_passes_on_a_plain_serve_and_says_what_it_left_out() {
     let data = tempfile::tempdir().unwrap();
     let server = Server::on_folder(data.path(), &[]).await;
     let shell = Shell::admin(&server.url);
-    let left_out = "tls cache address country access-logs stack";
+    let left_out = "tls cache address forged-address country renewal access-logs stack";
     let (verdicts, printed) = tokio::join!(Verdicts::of(&shell, ""), shell.print("doctor"));
     verdicts.pass_without(left_out);
     assert!(printed.contains("left out  tls                 127.0.0.1: It is plain HTTP."), "{printed}");
-    assert!(printed.ends_with("15 passed, 0 failed, 6 left out."), "{printed}");
+    assert!(printed.ends_with("14 passed, 0 failed, 8 left out."), "{printed}");
 }
 
 async fn it_passes_behind_a_caching_proxy_and_leaves_no_trace(host: Host) {
@@ -43,7 +43,11 @@ async fn it_passes_behind_a_caching_proxy_and_leaves_no_trace(host: Host) {
         }
     };
     let (verdicts, ()) = tokio::join!(clinic.doctor("--wait"), deliver_logs);
-    verdicts.pass_without(if host == Host::Lambda { "access-logs stack" } else { "access-logs cache stack" });
+    verdicts.pass_without(if host == Host::Lambda {
+        "access-logs renewal stack"
+    } else {
+        "access-logs cache renewal stack"
+    });
     for check in ["tls", "health", "base-url"] {
         let on_other = |entry: &&Value| entry["check"] == check && entry["host"] == OTHER_HOST;
         assert_eq!(list(&verdicts.0["checks"]).iter().filter(on_other).count(), 1, "{check}");
@@ -64,11 +68,12 @@ async fn only_an_admin_acts_as_the_doctor_and_only_its_live_links_echo(host: Hos
     let (admin, (owner, _)) = (&shortstop.admin, shortstop.account("Owner").await);
     owner.with("x-shortstop-doctor", "1").get("/api/v1/links").await.is_problem(403, "admin_only");
     let doctor = admin.with("x-shortstop-doctor", "1");
-    doctor.get("/api/v1/accounts").await.is_problem(403, "admin_only");
+    doctor.create(json!({ "url": "example.com" })).await.is_problem(422, "blocked");
     admin.link("door", json!({ "password": "sesame" })).await;
-    doctor.link("own", json!({})).await;
+    doctor.link("own", json!({ "url": "https://doctor.invalid/own" })).await;
+    admin.get("/api/v1/links/own/history").await.is(200);
     let echo = async |code: &str| shortstop.visitor.get(&format!("{ECHO_PATH}/{code}")).await;
-    assert_eq!(echo("own").await.is(200)["url"], "https://example.com/own");
+    assert_eq!(echo("own").await.is(200)["url"], "https://doctor.invalid/own");
     doctor.delete("/api/v1/links/own").await.is(204);
     shortstop.propagate();
     for code in ["own", "door", "never", ""] {
@@ -81,7 +86,7 @@ async fn without_wait_it_gives_the_age_of_the_newest_log() {
     let clinic = Clinic::start(Host::Lambda, Settings::default()).await;
     clinic.shortstop.stack().deliver_logs().await;
     let verdicts = clinic.doctor("").await;
-    verdicts.pass_without("click stack");
+    verdicts.pass_without("click renewal stack");
     assert!(verdicts.0.to_string().contains("The newest log was counted "));
 }
 
@@ -89,7 +94,7 @@ async fn without_wait_it_gives_the_age_of_the_newest_log() {
 async fn a_stack_without_access_logs_leaves_counting_out() {
     let clinic =
         Clinic::with(Host::Lambda, Settings::default(), &[("SHORTSTOP_ACCESS_LOGS", "disabled")]).await;
-    clinic.doctor("--wait").await.pass_without("access-logs click stack");
+    clinic.doctor("--wait").await.pass_without("access-logs click renewal stack");
 }
 
 #[tokio::test]
@@ -99,7 +104,9 @@ async fn it_passes_on_the_functions_behind_nginx_with_every_cache_at_its_full_le
     let cache = Cache::before(&shortstop.url).await;
     set_base_url(&shortstop, &cache.visitor.url).await;
     shortstop.stack().run_jobs().await;
-    Verdicts::of(&Shell::admin(&cache.visitor.url), "").await.pass_without("tls access-logs click stack");
+    Verdicts::of(&Shell::admin(&cache.visitor.url), "")
+        .await
+        .pass_without("tls access-logs click renewal stack");
 }
 
 on_both_hosts!(

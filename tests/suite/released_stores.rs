@@ -148,7 +148,16 @@ async fn a_copy_that_a_release_began_is_finished() {
 #[tokio::test]
 async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
     /// Until the next release's store is frozen.
-    const NEW_KINDS: [&str; 5] = ["counter-block", "format", "heartbeat", "reservation", "sweep-horizon"];
+    const NEW_KINDS: [&str; 8] = [
+        "acme-account",
+        "certificate",
+        "counter-block",
+        "format",
+        "heartbeat",
+        "known-browser",
+        "reservation",
+        "sweep-horizon",
+    ];
     let mut kinds: BTreeSet<String> = NEW_KINDS.map(String::from).into();
     for folder in frozen::folders() {
         for database in [frozen::DATABASE, frozen::UNFINISHED_COPY] {

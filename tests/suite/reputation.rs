@@ -74,10 +74,15 @@ async fn a_campaign_costs_a_few_look_ups_and_what_is_listed_is_still_refused(hos
     assert_eq!(refused_and_asked(admin, "https://example.com/same#{}", 50).await, (0, 1));
     assert_eq!(refused_and_asked(admin, "https://example.com/page/{}", 30).await, (0, 30));
     assert_eq!(refused_and_asked(admin, "https://example.com/malware?to={}", 200).await, (200, 21));
-    // One account's campaign does not excuse another's query, and what that finds then holds for both.
+    assert_eq!(
+        refused_and_asked(admin, "https://example.com/out?to=https%3A%2F%2Fa{}.example", 30).await,
+        (0, 30)
+    );
+    // One account's campaign does not excuse another's query, and a page with a listed query is asked about in full.
     let other = &world.account("Other").await;
-    assert_eq!(refused_and_asked(other, "https://example.com/offer?to=malware", 1).await, (1, 1));
-    assert_eq!(refused_and_asked(admin, "https://example.com/offer?to=malware", 1).await, (1, 0));
+    assert_eq!(refused_and_asked(admin, "https://example.com/file?id={}", 30).await, (0, 21));
+    assert_eq!(refused_and_asked(other, "https://example.com/file?id=malware", 1).await, (1, 1));
+    assert_eq!(refused_and_asked(admin, "https://example.com/file?id=malware{}", 5).await, (5, 5));
 
     world.clock.advance(300);
     assert_eq!(refused_and_asked(admin, "https://example.com/offer?later={}", 50).await, (0, 1));
@@ -91,15 +96,18 @@ async fn instances_together_stay_under_the_rate_and_the_rest_is_asked_later() {
     let world = World::new(Host::Serve).await;
     let web_risk = WebRisk::start(&world).await;
     let [first, second] = [(); 2].map(|()| web_risk.instance(&world));
-    assert_eq!(create(&first, &world.admin, "https://example.com/{}", 0..500).await, 0);
-    assert_eq!(create(&second, &world.admin, "https://example.com/{}", 500..1_000).await, 0);
+    let other = world.account("Other").await;
+    assert_eq!(create(&first, &other, "https://example.com/{}", 0..800).await, 0);
+    assert_eq!(web_risk.look_ups(), 700, "one account's share");
+    assert_eq!(create(&second, &world.admin, "https://example.com/malware", 0..1).await, 1);
+    assert_eq!(create(&second, &world.admin, "https://example.com/{}", 800..999).await, 0);
     let late = from(json!({ "url": "https://example.com/?malware", "alias": "late" }));
     second.create_link(&world.admin, &late, None).await.unwrap();
     // However often it waits its turn, it is still asked about in full.
     for _ in 0..25 {
         second.run_jobs(Timestamp::MAX).await.unwrap();
     }
-    let at_once = web_risk.look_ups();
+    let at_once = 700 + web_risk.look_ups();
     assert!((800..=850).contains(&at_once), "{at_once}");
 
     world.clock.advance(10);

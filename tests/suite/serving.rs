@@ -11,7 +11,7 @@ use shortstop_tests::{ADMIN_KEY, eventually};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-async fn connect(server: &Server, request: &str) -> TcpStream {
+pub async fn connect(server: &Server, request: &str) -> TcpStream {
     let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
     stream.write_all(request.as_bytes()).await.unwrap();
     stream

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use shortstop_tests::client::Client;
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::gateway::COUNTRY_HEADER;
-use shortstop_tests::{eventually, template};
+use shortstop_tests::{eventually, free_address, template};
 
 use crate::conditions::IPHONE;
 
@@ -36,7 +36,7 @@ fn cache_key() -> String {
 impl Cache {
     pub async fn before(origin: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = free_address();
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|name| format!("{name}_temp_path {name};"))
             .concat();

@@ -14,14 +14,15 @@ use shortstop_shared::clock::{after, days};
 
 /// Far more than CloudFront accepts in one request.
 const MAX_LINE_BYTES: usize = 256 * 1024;
-const GZIP_FIRST_BYTE: u8 = 0x1f;
+const GZIP: u8 = 0x1f;
+const PLAIN: u8 = b'#';
 const DAMAGE_LOGGED: u64 = 10;
 /// Longer than a log is kept, so it cannot come again after its markers are gone.
 const REMEMBERED_DAYS: i64 = 30;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the file is not a whole gzipped access log: {0}")]
+    #[error("the file is not a whole access log: {0}")]
     Unreadable(#[from] io::Error),
     #[error(transparent)]
     Counting(#[from] shortstop_shared::Error),
@@ -30,6 +31,8 @@ pub enum Error {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
     pub lines: u64,
+    /// The lines that are not headers.
+    pub requests: u64,
     /// People's and bots'.
     pub clicks: u64,
     pub damaged_lines: u64,
@@ -37,8 +40,8 @@ pub struct Outcome {
 
 pub struct LogFile {
     lines: MultiGzDecoder<Lines>,
-    /// Known from the first byte. The bucket announces every object, since logs' names are not documented.
-    is_gzip: Option<bool>,
+    /// Tells a gzipped log from a plain one, and from any other object that the bucket announces.
+    first_byte: Option<u8>,
 }
 
 impl LogFile {
@@ -46,29 +49,39 @@ impl LogFile {
     pub fn new(name: String, locator: Option<Arc<dyn GeoLocator>>) -> Self {
         let builder = TallyBuilder::new(locator);
         let lines = Lines { name, partial: Vec::new(), columns: None, builder, outcome: Outcome::default() };
-        Self { lines: MultiGzDecoder::new(lines), is_gzip: None }
+        Self { lines: MultiGzDecoder::new(lines), first_byte: None }
     }
 
     /// Takes the file's next bytes.
-    pub fn read(&mut self, compressed: &[u8]) -> Result<(), Error> {
-        self.is_gzip = self.is_gzip.or(compressed.first().map(|first| *first == GZIP_FIRST_BYTE));
-        if self.is_gzip == Some(true) {
-            self.lines.write_all(compressed)?;
+    pub fn read(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.first_byte = self.first_byte.or(bytes.first().copied());
+        match self.first_byte {
+            Some(GZIP) => self.lines.write_all(bytes)?,
+            Some(PLAIN) => self.lines.get_mut().write_all(bytes)?,
+            _ => {}
         }
         Ok(())
     }
 
     /// A file that was cut short counts for nothing, so that the whole of it can count later.
-    pub async fn count(self, service: &Service) -> Result<Outcome, Error> {
-        if self.is_gzip != Some(true) {
-            tracing::warn!(file = self.lines.get_ref().name, "skipped an object that is no gzipped log");
-            return Ok(Outcome::default());
+    pub async fn count(mut self, service: &Service) -> Result<Outcome, Error> {
+        match self.first_byte {
+            Some(GZIP) => self.lines.try_finish()?,
+            Some(PLAIN) => {}
+            _ => {
+                tracing::warn!(file = self.lines.get_ref().name, "skipped an object that is no log");
+                return Ok(Outcome::default());
+            }
         }
-        let mut lines = self.lines.finish()?;
-        lines.write_all(b"\n")?;
-        let Lines { name, mut builder, outcome, .. } = lines;
+        self.lines.get_mut().write_all(b"\n")?;
+        let Lines { name, builder, outcome, .. } = self.lines.get_mut();
+        let (name, outcome) = (name.as_str(), std::mem::take(outcome));
+        // More likely a layout that is new to us than damage, and worth an alarm.
+        if outcome.damaged_lines > 0 && outcome.damaged_lines == outcome.requests {
+            return Err(io::Error::other("none of its lines can be read").into());
+        }
         let forget_at = Some(after(service.now(), days(REMEMBERED_DAYS)));
-        let counted = service.count(&Batch { source: &name, round: 1, forget_at }, builder.take()).await;
+        let counted = service.count(&Batch { source: name, round: 1, forget_at }, builder.take()).await;
         counted.inspect_err(shortstop_shared::Error::log)?;
         service.note_activity(Activity::AccessLogs, false).await;
         // An alarm in the template counts this line.
@@ -103,6 +116,7 @@ impl Lines {
             self.columns = Some(Columns::new(names).map_err(io::Error::other)?);
         } else if !text.starts_with('#') {
             let columns = self.columns.as_ref().ok_or_else(|| io::Error::other("it has no #Fields line"))?;
+            self.outcome.requests += 1;
             let read = if line.len() > MAX_LINE_BYTES {
                 Err("it is too long")
             } else {

@@ -14,6 +14,9 @@ pub enum FileError {
     /// No option would help.
     #[error("{0}")]
     Unreadable(String),
+    /// More than [`Options::max_rows`](crate::Options::max_rows).
+    #[error("The file has too many rows.")]
+    TooManyRows,
     #[error(transparent)]
     Io(io::Error),
 }

@@ -19,6 +19,8 @@ pub struct Options {
     pub ignored_columns: Vec<String>,
     /// Of an unpacked workbook or a JSON document, which are held in memory. 512 MB unless changed.
     pub max_loaded_bytes: usize,
+    /// No limit unless changed.
+    pub max_rows: u64,
     pub(crate) url_column: Option<String>,
     pub(crate) alias_column: Option<String>,
     pub(crate) date_order: Option<DateOrder>,
@@ -36,6 +38,7 @@ impl Options {
             zone: None,
             ignored_columns: Vec::new(),
             max_loaded_bytes: 512 << 20,
+            max_rows: u64::MAX,
             url_column: None,
             alias_column: None,
             date_order: None,

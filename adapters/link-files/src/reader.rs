@@ -97,6 +97,9 @@ impl<'a> Reader<'a> {
                 require_closed_quotes(separator, &record, &mapping.columns)?;
             }
             rows += 1;
+            if rows > options.max_rows {
+                return Err(FileError::TooManyRows);
+            }
             match mapping.links(&record, &mut Vec::new()) {
                 Ok(mut links) => {
                     links.iter_mut().for_each(|link| duplicates.note(&mapping.content(&record, link)))

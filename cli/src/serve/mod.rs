@@ -1,16 +1,16 @@
 //! `shortstop serve`: sets the deployment up, greets the operator, and runs the server.
 
+mod network;
 mod options;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use options::Options;
 use shortstop_server::Server;
 use shortstop_service::deployment::AdminAccess;
-use tokio::net::TcpListener;
+use shortstop_service::settings::Hosting;
 
 use crate::operator::print_access;
 
@@ -18,10 +18,8 @@ pub async fn run(options: Options) -> Result<()> {
     shortstop_log::start(options.log)?;
     // Whatever can fail comes before the set-up, whose key is shown only once.
     let stop = stop_signal()?;
-    let listener = TcpListener::bind(&options.listen)
-        .await
-        .with_context(|| format!("cannot listen on {}", options.listen))?;
-    let address = local_url(listener.local_addr()?);
+    let (listener, tls) = options.network.open(options.base_url.as_ref()).await?;
+    let address = local_url(if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
     let open_geoip = |file: &std::path::PathBuf| {
         shortstop_geoip::open(file).with_context(|| format!("cannot read {}", file.display()))
     };
@@ -31,7 +29,8 @@ pub async fn run(options: Options) -> Result<()> {
     let opened = options.store.location().open().await?;
     let service =
         opened.service(options.settings(), u64::from(options.cache_mib) << 20, Some(address.clone()));
-    let service = Arc::new(service.with_reputation(reputation));
+    let service =
+        Arc::new(service.with_reputation(reputation).with_hosting(Hosting::Serve { tls: tls.is_some() }));
 
     // A table is set up by `init`, since its instances' output is no place for a key.
     let mut access = None;
@@ -40,27 +39,29 @@ pub async fn run(options: Options) -> Result<()> {
     } else if let Some(base_url) = &options.base_url {
         service.set_base_url(base_url).await?;
     }
-    greet(&address, access.as_ref());
+    // A certificate is for the base URL's name, not for the address.
+    let api = if tls.is_some() { service.base_url().await? } else { address.clone() };
+    greet(&api, &address, access.as_ref());
     tracing::info!(address, store = %options.store.location(), "serving");
 
-    let (idle_limit, sqlite) = (Duration::from_secs(options.idle_seconds.into()), opened.sqlite.clone());
-    Server { service, front: options.front(), locator, sqlite, idle_limit }.run(listener, stop).await?;
+    let (front, limits, sqlite) = (options.network.front(), options.network.limits(), opened.sqlite.clone());
+    Server { service, front, locator, sqlite, limits, tls }.run(listener, stop).await?;
     tracing::info!("stopped");
     Ok(())
 }
 
-fn local_url(address: SocketAddr) -> String {
+fn local_url(scheme: &str, address: SocketAddr) -> String {
     match address.ip().is_unspecified() {
-        true => format!("http://localhost:{}", address.port()),
-        false => format!("http://{address}"),
+        true => format!("{scheme}://localhost:{}", address.port()),
+        false => format!("{scheme}://{address}"),
     }
 }
 
-fn greet(address: &str, access: Option<&AdminAccess>) {
+fn greet(api: &str, address: &str, access: Option<&AdminAccess>) {
     access.inspect(|access| print_access(access));
     let key = access.and_then(|access| access.key.as_ref()).map_or("$SHORTSTOP_KEY", |key| key.expose());
     println!(
-        "Shorten a URL:\n\n  curl {address}/api/v1/links -H \"Authorization: Bearer {key}\" \
+        "Shorten a URL:\n\n  curl {api}/api/v1/links -H \"Authorization: Bearer {key}\" \
          -d '{{\"url\": \"https://example.com\"}}'\n\nListening on {address}"
     );
 }

@@ -2,20 +2,17 @@
 
 use std::path::PathBuf;
 
-use http::HeaderName;
-use shortstop_redirect::FrontProxy;
 use shortstop_service::deployment::parse_base_url;
 use shortstop_service::links::generation::{CodeLength, StrategyName};
 use shortstop_service::settings::{Period, Settings};
 use url::Url;
 
-use crate::operator::{AdminKey, DEFAULT_ADDRESS};
+use super::network::Network;
+use crate::operator::AdminKey;
 use crate::store::StoreOptions;
 
 #[derive(clap::Args)]
 pub struct Options {
-    #[arg(long, env = "SHORTSTOP_LISTEN", value_name = "ADDRESS", default_value = DEFAULT_ADDRESS)]
-    pub listen: String,
     #[command(flatten)]
     pub store: StoreOptions,
     /// Where short links begin. It is stored; until one is, the listening address serves
@@ -43,9 +40,6 @@ pub struct Options {
     /// The most memory that cached links take, in MiB
     #[arg(long, env = "SHORTSTOP_CACHE_MIB", value_name = "N", default_value_t = 96)]
     pub cache_mib: u32,
-    /// Close a connection that sends no complete request for this long
-    #[arg(long, env = "SHORTSTOP_IDLE_SECONDS", value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
-    pub idle_seconds: u32,
     /// A MaxMind-format file, for visitors' countries and cities
     #[arg(long, env = "SHORTSTOP_GEOIP", value_name = "FILE")]
     pub geoip: Option<PathBuf>,
@@ -56,15 +50,11 @@ pub struct Options {
     #[arg(long, env = "SHORTSTOP_WEB_RISK_URL", value_name = "URL")]
     pub web_risk_url: Option<String>,
 
-    /// Behind a proxy: the header that it puts the visitor's address in, such as X-Forwarded-For
-    #[arg(long, env = "SHORTSTOP_ADDRESS_HEADER", value_name = "NAME")]
-    address_header: Option<HeaderName>,
-    /// Behind a CDN: the header that it puts the visitor's country in, such as CF-IPCountry
-    #[arg(long, env = "SHORTSTOP_COUNTRY_HEADER", value_name = "NAME")]
-    country_header: Option<HeaderName>,
     /// error, warn, info or debug
     #[arg(long, env = "SHORTSTOP_LOG", value_name = "LEVEL", default_value = "info")]
     pub log: tracing::Level,
+    #[command(flatten)]
+    pub network: Network,
 }
 
 impl Options {
@@ -76,13 +66,6 @@ impl Options {
             default_expiry: self.default_expiry.unwrap_or(default.default_expiry),
             retention: self.retention.unwrap_or(default.retention),
             links_per_hour: self.links_per_hour.unwrap_or(default.links_per_hour),
-        }
-    }
-
-    pub fn front(&self) -> FrontProxy {
-        FrontProxy::Plain {
-            address_header: self.address_header.clone(),
-            country_header: self.country_header.clone(),
         }
     }
 }

@@ -30,7 +30,7 @@ where
 {
     let front = match variable("SHORTSTOP_ORIGIN_SECRET") {
         Some(origin_secret) => FrontProxy::CloudFront { origin_secret },
-        None => FrontProxy::Plain { address_header: None, country_header: None },
+        None => FrontProxy::Plain { forwarding: None, country_header: None },
     };
     let (front, handler) = (&front, &handler);
     let service = service_fn(|request: Request| async move {

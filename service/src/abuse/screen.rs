@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::directory::{Directory, host_name};
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::LinkKey;
+use shortstop_shared::link::{AccountId, LinkKey};
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 use super::lookalike::imitating_label;
@@ -14,6 +14,8 @@ use crate::Service;
 use crate::accounts::Caller;
 use crate::destination::Destination;
 
+/// A name that can never resolve.
+pub const DOCTORS_DESTINATION: &str = "doctor.invalid";
 pub(crate) const RECHECKS: &str = "rechecks";
 /// So that URLs that never get an answer do not pile up.
 const RECHECK_DAYS: i64 = 30;
@@ -29,7 +31,7 @@ impl Kind for Recheck {
 impl Verdict {
     /// What to write with the link, so that an unanswered question is asked again.
     pub fn follow_up(self, key: &LinkKey, now: Timestamp) -> Option<Write> {
-        (self == Self::Unknown).then(|| {
+        matches!(self, Self::Unknown | Self::Deferred).then(|| {
             let record = Record::of(Key::new(format!("recheck#{key}"), Recheck::KIND), &Recheck(key.clone()))
                 .kept_until(after(now, days(RECHECK_DAYS)));
             Write::Put(
@@ -47,6 +49,12 @@ fn blocked(code: ErrorCode, detail: String) -> Error {
 impl Service {
     /// Refuses what must not be linked to. Never returns [`Verdict::Dangerous`].
     pub(crate) async fn screen(&self, caller: &Caller, destinations: &[Destination]) -> Result<Verdict> {
+        if caller.account.id == AccountId::DOCTOR {
+            // Its links are in no one's list, so they must lead nowhere.
+            let detail = format!("The doctor's links lead to {DOCTORS_DESTINATION}.");
+            let is_harmless = destinations.iter().all(|url| url.host() == DOCTORS_DESTINATION);
+            return is_harmless.then_some(Verdict::Clean).ok_or_else(|| blocked(ErrorCode::Blocked, detail));
+        }
         let directory = self.directory().await?;
         for destination in destinations {
             self.refuse_own_address(&directory, caller, destination)?;

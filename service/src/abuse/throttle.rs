@@ -9,8 +9,6 @@ use crate::contention::update;
 use crate::secret::{keyed_digest, printable};
 
 const WINDOW_SECONDS: i64 = 15 * 60;
-const GUESSES_BY_ONE_VISITOR: u32 = 10;
-const GUESSES_BY_ALL: u32 = 200;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Attempts(u32);
@@ -34,7 +32,7 @@ impl Throttle<'_> {
         Error::too_many(ErrorCode::TooManyAttempts, retry_after_seconds, detail)
     }
 
-    async fn check(&self) -> Result<()> {
+    pub async fn check(&self) -> Result<()> {
         match self.service.store.get::<Attempts>(self.key.clone()).await? {
             Some(attempts) if attempts.value.0 >= self.limit => Err(self.refusal()),
             _ => Ok(()),
@@ -43,6 +41,10 @@ impl Throttle<'_> {
 
     pub async fn charge(&self) -> Result<()> {
         self.change(|count| (count < self.limit).then_some(count + 1)).await
+    }
+
+    pub async fn refund(&self) -> Result<()> {
+        self.change(|count| Some(count.saturating_sub(1))).await
     }
 
     async fn change(&self, next: impl Fn(u32) -> Option<u32>) -> Result<()> {
@@ -62,27 +64,5 @@ impl Service {
         let key =
             Key::new(format!("throttle#{}", printable(&keyed_digest(&secret, subject))), Attempts::KIND);
         Ok(Throttle { service: self, key, ends: (window + 1) * WINDOW_SECONDS, limit })
-    }
-
-    /// Runs `guess` at the password of `target`, unless there have been too many wrong ones.
-    pub(crate) async fn attempt(
-        &self,
-        target: &str,
-        visitor: &str,
-        guess: impl Future<Output = Result<bool>>,
-    ) -> Result<bool> {
-        let _turn = self.attempt_locks.lock((target, visitor)).await;
-        let by_all = self.throttle(&[target], GUESSES_BY_ALL).await?;
-        let by_visitor = self.throttle(&[target, visitor], GUESSES_BY_ONE_VISITOR).await?;
-        by_all.check().await?;
-        // Charged first, so that guesses sent all at once are counted too.
-        by_visitor.charge().await?;
-        let is_right = guess.await?;
-        if is_right {
-            by_visitor.change(|count| Some(count.saturating_sub(1))).await?;
-        } else {
-            by_all.charge().await?;
-        }
-        Ok(is_right)
     }
 }

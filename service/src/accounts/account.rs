@@ -74,6 +74,12 @@ impl Account {
         }
     }
 
+    /// It has no record, so no list of accounts shows it. Its limit allows a run every minute.
+    pub(crate) fn doctor() -> Self {
+        let account = Self::new("shortstop doctor".into(), Timestamp::UNIX_EPOCH);
+        Self { id: AccountId::DOCTOR, links_per_hour: Some(1_000), ..account }
+    }
+
     /// None for an admin.
     pub(crate) fn hourly_limit(&self, settings: &Settings) -> Option<u64> {
         (!self.admin).then(|| self.links_per_hour.unwrap_or(settings.links_per_hour))

@@ -62,6 +62,11 @@ impl Caller {
         Self { reached: host.to_owned(), ..self }
     }
 
+    pub fn as_doctor(self) -> Result<Self> {
+        self.require(Permission::Administer)?;
+        Ok(Self { account: Account::doctor().into(), ..self })
+    }
+
     pub(crate) fn can_read(&self) -> bool {
         self.require(Permission::Read).is_ok()
     }

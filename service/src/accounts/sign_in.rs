@@ -9,6 +9,7 @@ use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 use super::account::{EmailOwner, email_key, parse_email};
 use super::{Account, Caller, Permission, Scope};
+use crate::abuse::Guesser;
 use crate::field::refusal;
 use crate::secret::Secret;
 use crate::{Service, password};
@@ -34,6 +35,10 @@ const INVITATION: &str = "invitation";
 
 fn token_key(purpose: &str, token: &Secret) -> Key {
     Key::new(format!("{purpose}#{}", token.digest()), TokenRecord::KIND)
+}
+
+fn guess_target(email: &str) -> String {
+    format!("sign-in {email}")
 }
 
 fn spent_invitation() -> Error {
@@ -71,7 +76,13 @@ impl Service {
 
     /// Sets the password, ends the account's other sign-ins, and begins a new one.
     /// `email` is used only if the account has none.
-    pub async fn accept_invitation(&self, token: &Secret, email: &str, password: &Secret) -> Result<Secret> {
+    pub async fn accept_invitation(
+        &self,
+        token: &Secret,
+        email: &str,
+        password: &Secret,
+        guesser: &Guesser,
+    ) -> Result<Secret> {
         let invited = self.invited_account(token).await?;
         let email = invited.email.clone().map_or_else(|| parse_email(email), Ok)?;
         let accept = |account: &mut Account| {
@@ -83,7 +94,7 @@ impl Service {
             account.email.get_or_insert(email.clone());
             Ok(())
         };
-        self.set_password(&invited.id, password, accept).await
+        self.set_password(&invited.id, password, guesser, accept).await
     }
 
     /// Ends any invitation and every sign-in, and begins a new one. `first` can refuse.
@@ -91,6 +102,7 @@ impl Service {
         &self,
         id: &AccountId,
         password: &Secret,
+        guesser: &Guesser,
         first: impl Fn(&mut Account) -> Result<()>,
     ) -> Result<Secret> {
         if !(SHORTEST_PASSWORD..=256).contains(&password.expose().chars().count()) {
@@ -104,29 +116,26 @@ impl Service {
             account.session_era += 1;
             Ok(())
         });
-        self.begin_session(changed.await?).await
+        let account = changed.await?;
+        let target = guess_target(account.email.as_deref().unwrap_or_default());
+        self.remember_browser(&target, guesser, Some(&hash)).await?;
+        self.begin_session(account).await
     }
 
-    /// Returns the token of a new sign-in. `visitor` is the address that attempts are counted by.
-    pub async fn sign_in(&self, email: &str, password: &Secret, visitor: &str) -> Result<Secret> {
-        self.begin_session(self.account_opened_by(email, password, visitor).await?).await
+    /// Returns the token of a new sign-in.
+    pub async fn sign_in(&self, email: &str, password: &Secret, guesser: &Guesser) -> Result<Secret> {
+        self.begin_session(self.account_opened_by(email, password, guesser).await?).await
     }
 
     /// Checks a password, within the limit on guesses.
-    async fn account_opened_by(&self, email: &str, password: &Secret, visitor: &str) -> Result<Account> {
+    async fn account_opened_by(&self, email: &str, password: &Secret, guesser: &Guesser) -> Result<Account> {
         let email = parse_email(email)?;
         let account = match self.store.get::<EmailOwner>(email_key(&email)).await? {
             Some(owner) => Some(self.stored_account(&owner.value.0).await?.value),
             None => None,
         };
-        let check = async {
-            match account.as_ref().and_then(|account| account.password.as_ref()) {
-                Some(hash) => password::verify(password, hash).await,
-                // Takes as long as a real check, so that the time does not tell who has an account.
-                None => password::hash(password).await.map(|_| false),
-            }
-        };
-        let is_right = self.attempt(&format!("sign-in {email}"), visitor, check).await?;
+        let hash = account.as_ref().and_then(|account| account.password.as_ref());
+        let is_right = self.attempt(&guess_target(&email), guesser, password, hash).await?;
         let detail = "The e-mail address or the password is wrong.";
         let wrong = || Error::new(ErrorCode::WrongPassword, detail).in_field("password");
         account.filter(|_| is_right).ok_or_else(wrong)
@@ -138,12 +147,12 @@ impl Service {
         caller: &Caller,
         present: &Secret,
         new: &Secret,
-        visitor: &str,
+        guesser: &Guesser,
     ) -> Result<Secret> {
         let email = caller.account.email.as_deref().unwrap_or_default();
-        let proven = self.account_opened_by(email, present, visitor).await;
+        let proven = self.account_opened_by(email, present, guesser).await;
         proven.map_err(|error| error.in_field("present"))?;
-        self.set_password(&caller.account.id, new, |_| Ok(())).await
+        self.set_password(&caller.account.id, new, guesser, |_| Ok(())).await
     }
 
     /// Never cached, so that a sign-out holds at once everywhere.

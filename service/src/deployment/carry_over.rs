@@ -16,7 +16,7 @@ use crate::contention::{transact, update};
 use crate::jobs::BlocklistSweep;
 use crate::links::carry_over::Carried;
 use crate::paging::name_of;
-use crate::{Service, accounts, domains, jobs, links};
+use crate::{Service, accounts, certificates, domains, jobs, links};
 
 const PAGE: usize = 1_000;
 
@@ -45,9 +45,10 @@ fn merge_for(kind: &str) -> Option<Merge> {
     Some(match kind {
         "key" => accounts::carry_over::key,
         "counter" => links::carry_over::counter,
+        "certificate" => certificates::carry_over,
         "job" => jobs::carry_over,
         "key-pointer" | "app-file" | "block" | "block-hint" | "recheck" | "counter-block" | "idempotency"
-        | "reuse" => if_absent,
+        | "reuse" | "acme-account" => if_absent,
         _ => return None,
     })
 }

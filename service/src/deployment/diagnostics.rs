@@ -1,18 +1,15 @@
-//! What `shortstop doctor` cannot see from outside, and the account that holds its links.
+//! What `shortstop doctor` cannot see from outside.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
-use shortstop_shared::link::AccountId;
 use utoipa::ToSchema;
 
 use super::records::Activity;
 use crate::Service;
-use crate::accounts::{Account, Caller, Permission};
+use crate::accounts::{Caller, Permission};
+use crate::health::CertificateHealth;
 use crate::settings::Hosting;
-
-/// Enough for a run every minute.
-const DOCTORS_LINKS_PER_HOUR: u64 = 1_000;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Diagnostics {
@@ -31,19 +28,8 @@ pub struct Diagnostics {
     /// To within a minute.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub log_counted_at: Option<Timestamp>,
-}
-
-impl Caller {
-    /// An admin acting as the doctor's account. That has no record, so no list of accounts shows it.
-    pub fn as_doctor(self) -> Result<Self> {
-        self.require(Permission::Administer)?;
-        let account = Account {
-            id: AccountId::DOCTOR,
-            links_per_hour: Some(DOCTORS_LINKS_PER_HOUR),
-            ..Account::new("shortstop doctor".into(), Timestamp::UNIX_EPOCH)
-        };
-        Ok(Self { account: account.into(), ..self })
-    }
+    /// Those that `serve` holds itself.
+    pub certificates: Vec<CertificateHealth>,
 }
 
 impl Service {
@@ -58,6 +44,7 @@ impl Service {
             jobs_ran_at: jobs.map(|jobs| jobs.at),
             jobs_failed: jobs.is_some_and(|jobs| jobs.failed),
             log_counted_at: self.heartbeat(Activity::AccessLogs).await?.map(|logs| logs.at),
+            certificates: self.certificate_health.lock().clone(),
             now: self.now(),
         })
     }

@@ -1,5 +1,8 @@
 //! Asks again about links that were let through without the reputation service's answer.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::error::{Error, Result};
@@ -19,6 +22,7 @@ pub struct Rechecks;
 impl Queue for Rechecks {
     async fn work(&self, service: &Service) -> Result<bool> {
         let Some(reputation) = &service.reputation else { return Ok(false) };
+        let is_deferred = &AtomicBool::new(false);
         let recheck = |record: Record| async move {
             let Some(Recheck(key)) = service.damage.skip(record.read()) else { return Ok(false) };
             let Some(link) =
@@ -29,6 +33,10 @@ impl Queue for Rechecks {
             if let Some(Stored { value: link, .. }) = link {
                 match reputation.ask(&link.owner, link.destinations().collect()).await {
                     Verdict::Unknown => return Ok(false),
+                    Verdict::Deferred => {
+                        is_deferred.store(true, Relaxed);
+                        return Ok(false);
+                    }
                     Verdict::Clean => {}
                     Verdict::Dangerous => {
                         let reason = "Web Risk lists its destination as dangerous.".to_owned();
@@ -52,7 +60,7 @@ impl Queue for Rechecks {
             let answered: Vec<_> =
                 stream::iter(page.records).map(recheck).buffer_unordered(16).try_collect().await?;
             position = page.next;
-            if answered.contains(&true) || position.is_none() {
+            if answered.contains(&true) || position.is_none() || is_deferred.load(Relaxed) {
                 return Ok(answered.contains(&true));
             }
         }

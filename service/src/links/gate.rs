@@ -7,18 +7,22 @@ use shortstop_shared::link::{CodeRecords, Link, SpentClicks, Status};
 use shortstop_shared::store::{Expect, Record, Write};
 use shortstop_shared::visit::VisitOutcome;
 
+use crate::Service;
+use crate::abuse::Guesser;
 use crate::contention::transact;
 use crate::secret::Secret;
-use crate::{Service, password};
 
 impl Service {
     /// Checks the password and spends a click, as the link requires. The visitor may pass if the outcome is active.
-    pub async fn pass_gate(&self, link: Arc<Link>, password: &Secret, visitor: &str) -> Result<VisitOutcome> {
+    pub async fn pass_gate(
+        &self,
+        link: Arc<Link>,
+        password: &Secret,
+        guesser: &Guesser,
+    ) -> Result<VisitOutcome> {
         if let Some(hash) = &link.password {
             let is_right = !password.expose().is_empty()
-                && self
-                    .attempt(&format!("link {}", link.key), visitor, password::verify(password, hash))
-                    .await?;
+                && self.attempt(&format!("link {}", link.key), guesser, password, Some(hash)).await?;
             if !is_right {
                 return Err(Error::new(ErrorCode::WrongPassword, "That is not the password."));
             }

@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use shortstop_shared::error::Result;
-use shortstop_shared::link::LinkKey;
+use shortstop_shared::link::{AccountId, LinkKey};
 use shortstop_shared::store::{Range, Record};
 use utoipa::ToSchema;
 
 use super::LinkName;
 use super::history_record::{ActorRecord, ChangeRecord, HistoryRecord, SORT_PREFIX, partition};
 use crate::Service;
-use crate::accounts::Caller;
+use crate::accounts::{Account, Caller};
 use crate::paging::{PageRequest, Paged};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -70,7 +70,10 @@ impl Service {
             return Ok(pager.page(page.items, Some(SORT_PREFIX.to_owned()), page.damaged));
         }
         if page.next_cursor.is_none() {
-            let owner = self.stored_account(&claim.owner).await?.value;
+            let owner = match claim.owner == AccountId::DOCTOR {
+                true => Account::doctor(),
+                false => self.stored_account(&claim.owner).await?.value,
+            };
             let by = Actor { account: Some(owner.id.0.into()), name: owner.name, via: None };
             page.items.push(HistoryEntry {
                 revision: 1,

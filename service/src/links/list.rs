@@ -17,6 +17,8 @@ use crate::paging::{MAX_PAGE_BYTES, PageRequest, Paged, name_of};
 const MAX_EXAMINED: usize = 4_000;
 const MAX_EXAMINED_BYTES: usize = 8_000_000;
 const MAX_READS: usize = 8;
+/// Each is looked for in every link that is examined.
+const MAX_WORDS: usize = 50;
 /// Sorts after every position.
 const START: &str = "~";
 
@@ -52,7 +54,11 @@ impl Matcher {
                 format!("is one of all, {}", Status::ALL.map(Status::as_str).join(", ")),
             ));
         }
-        let words = given(&filter.text).unwrap_or_default().split_whitespace().map(str::to_owned).collect();
+        let words: Vec<_> =
+            given(&filter.text).unwrap_or_default().split_whitespace().map(str::to_owned).collect();
+        if words.len() > MAX_WORDS {
+            return Err(refusal("q", format!("can have up to {MAX_WORDS} words")));
+        }
         Ok(Self { words, tag: given(&filter.tag), statuses })
     }
 

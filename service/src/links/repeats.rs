@@ -141,7 +141,7 @@ impl Reuse {
 
 pub(super) async fn has_same_password(hash: Option<&PasswordHash>, request: &LinkRequest) -> Result<bool> {
     match (hash, &request.password) {
-        (Some(hash), Some(password)) => password::verify(password, hash).await,
+        (Some(hash), Some(password)) => password::Check::against(Some(hash))?.passes(password).await,
         (hash, password) => Ok(hash.is_none() && password.is_none()),
     }
 }

@@ -109,6 +109,7 @@ error_codes! {
         StoreUnavailable = "store_unavailable",
         StorageFull = "storage_full",
         Contended = "contended",
+        Busy = "busy",
         NotAttempted = "not_attempted",
         NotInitialised = "not_initialised",
         CodesExhausted = "codes_exhausted",

@@ -7,6 +7,7 @@ use shortstop_tests::client::Reply;
 use shortstop_tests::deployment::{Deployment, Host};
 
 use super::{User, shows};
+use crate::pressure::peak_mib;
 
 impl User {
     pub async fn upload(&self, step: &str, file: impl Into<Bytes>) -> Reply {
@@ -140,7 +141,24 @@ async fn past_a_limit_the_command_line_is_named(host: Host) {
     shows(&admin.get("/app/transfer/export?from=200000").await, 413, "shortstop export");
 }
 
+async fn a_small_file_cannot_take_much_memory(host: Host) {
+    let mut shortstop = Deployment::start(host).await;
+    let admin = User::admin(&shortstop).await;
+    // Each row has only the last of 1,000 keys, and so 1,000 cells.
+    let keys: String = (0..999).map(|number| format!(r#""k{number}":1,"#)).collect();
+    let sparse = |rows| format!(r#"[{{{keys}"url":"example.com"}}{}]"#, r#",{"url":"a.co"}"#.repeat(rows));
+    shows(&admin.upload("preview?name=a.json", sparse(120_000)).await, 413, "50,000 rows");
+    admin.upload("preview?name=a.json", sparse(5_000)).await.is(200);
+    shows(&admin.browser.submit("/app", &"a&".repeat(1_000_000)).await, 413, "2000 fields");
+    let process = match host {
+        Host::Lambda => shortstop.stack().function("manage").process_ids()[0],
+        _ => shortstop.server().child.id().unwrap(),
+    };
+    assert!(peak_mib(process) < 110, "{} MiB", peak_mib(process));
+}
+
 on_both_hosts!(
+    a_small_file_cannot_take_much_memory,
     a_preview_asks_what_is_open_and_saves_nothing,
     files_move_in_and_out_in_steps_that_are_safe_to_repeat,
     an_import_over_the_hourly_limit_pauses_and_goes_on,

@@ -6,6 +6,7 @@ use http::request::Parts;
 use serde_json::json;
 use shortstop_shared::Timestamp;
 use shortstop_shared::clock::days;
+use shortstop_shared::link::Link;
 use shortstop_shared::store::{Key, Record};
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::edge::{Edge, OTHER_HOST, Settings};
@@ -145,7 +146,7 @@ async fn a_cache_that_keeps_too_little_or_too_much() {
 
 #[tokio::test]
 #[ignore = "takes a minute"]
-async fn a_cache_that_outlasts_the_minute_and_jobs_that_never_ran() {
+async fn a_cache_that_outlasts_the_minute_and_jobs_that_never_ran_or_have_stopped() {
     fn also(path: &str, end: &str, allowed: u64) -> u64 {
         if path.ends_with(end) && path.starts_with("/doctor") { 300 } else { allowed.min(3) }
     }
@@ -158,11 +159,19 @@ async fn a_cache_that_outlasts_the_minute_and_jobs_that_never_ran() {
             Clinic::around(Deployment::start(Host::Lambda).await, Host::Lambda, Settings::default()).await;
         clinic.doctor("").await.fail("jobs", "never run");
     };
-    tokio::join!(try_proxies(Host::Lambda, &cases), never_ran);
+    let stopped = async {
+        let clinic = Clinic::start(Host::Lambda, Settings::default()).await;
+        let store = clinic.shortstop.store();
+        let beat = store.get_record(Key::new("heartbeat", "jobs")).await.unwrap().unwrap();
+        let body = json!({ "at": Timestamp::now() - days(1), "failed": false }).to_string();
+        store.overwrite(vec![Record { body, ..beat }]).await.unwrap();
+        clinic.doctor("").await.fail("jobs", "Jobs last ran 24h");
+    };
+    tokio::join!(try_proxies(Host::Lambda, &cases), never_ran, stopped);
 }
 
 #[tokio::test]
-async fn a_proxy_that_the_server_was_not_told_of() {
+async fn a_proxy_that_names_no_visitor_and_a_base_url_that_was_never_set() {
     let data = tempfile::tempdir().unwrap();
     let server = Server::on_folder(data.path(), &[]).await;
     let edge = Edge::before(&server.url, Settings::default()).await;
@@ -170,7 +179,7 @@ async fn a_proxy_that_the_server_was_not_told_of() {
     Verdicts::of(&shell, "").await.fail("base-url", "--base-url");
     let init = ["init", "--data", data.path().to_str().unwrap(), "--base-url", &edge.url];
     binaries::shortstop(binaries::NO_ENDPOINT, &init).await;
-    Verdicts::of(&shell, "").await.fail("address", "--address-header x-forwarded-for");
+    Verdicts::of(&shell, "").await.fail("address forged-address", "proxy_set_header X-Forwarded-For");
 }
 
 #[tokio::test]
@@ -183,7 +192,7 @@ async fn a_server_that_is_down_not_set_up_or_given_the_wrong_key() {
     ] {
         let verdicts = Verdicts::of(&Shell::admin(url), "").await;
         verdicts.fail("health", words);
-        assert_eq!(verdicts.with_status("left_out").len(), 20);
+        assert_eq!(verdicts.with_status("left_out").len(), 21);
     }
     let shortstop = Deployment::start(Host::Serve).await;
     let (_, account) = shortstop.account("Owner").await;
@@ -217,14 +226,10 @@ async fn a_registered_host_that_is_down_or_has_no_certificate() {
 }
 
 #[tokio::test]
-async fn jobs_that_have_stopped_or_fail() {
+async fn jobs_that_fail() {
     let clinic = Clinic::start(Host::Lambda, Settings::default()).await;
     let (store, stack) = (clinic.shortstop.store(), clinic.shortstop.stack());
     let beat = store.get_record(Key::new("heartbeat", "jobs")).await.unwrap().unwrap();
-    let body = json!({ "at": Timestamp::now() - days(1), "failed": false }).to_string();
-    store.overwrite(vec![Record { body, ..beat.clone() }]).await.unwrap();
-    clinic.doctor("").await.fail("jobs", "Jobs last ran 24h");
-
     store.overwrite(vec![Record { key: Key::new("jobs", "unreadable"), ..beat }]).await.unwrap();
     stack.function("jobs").invoke(&json!({})).await.unwrap_err();
     clinic.doctor("").await.fail("jobs", "one failed");
@@ -233,9 +238,23 @@ async fn jobs_that_have_stopped_or_fail() {
 #[tokio::test]
 async fn access_logs_that_never_arrive() {
     let clinic = Clinic::start(Host::Lambda, Settings::default()).await;
-    let earlier_run =
-        json!({ "url": "example.com", "alias": "doctor-x-plain", "created_at": Timestamp::now() - days(1) });
-    let doctor = clinic.shortstop.admin.with("x-shortstop-doctor", "1");
-    doctor.post("/api/v1/import", json!({ "links": [earlier_run] })).await.is(200);
-    clinic.doctor("--wait 0").await.fail("access-logs click", "sent traffic 24h");
+    clinic.doctor("--wait 0").await.fail("click", "No visit was counted");
+    // That run is moved to yesterday.
+    let (store, mut earlier) = (clinic.shortstop.store(), clinic.shortstop.records().await);
+    earlier.retain(Record::is::<Link>);
+    let moved = |record: &Record| {
+        record.rewritten(&Link { created_at: Timestamp::now() - days(1), ..record.read().unwrap() })
+    };
+    store.overwrite(earlier.iter().map(moved).collect()).await.unwrap();
+    clinic.doctor("").await.fail("access-logs", "sent traffic 24h");
+}
+
+#[tokio::test]
+async fn a_proxy_that_keeps_well_known_paths_for_itself_is_no_flaw() {
+    let clinic = Clinic::start(
+        Host::Serve,
+        rewriting(|request, _| replace_in_target(request, "shortstop-doctor/", "")),
+    )
+    .await;
+    clinic.doctor("").await.pass_without("access-logs cache renewal stack");
 }

@@ -13,6 +13,23 @@ use crate::route::Answer;
 
 pub const MAX_BATCH_BYTES: usize = 2 * 1024 * 1024;
 
+/// Parsed, each can take 40 times its size.
+const MAX_JSON_VALUES: usize = 200_000;
+
+/// Near enough: the commas outside strings.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b',' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
 pub fn parse_object<T: DeserializeOwned>(json: &[u8]) -> Result<T, Error> {
     let json = json.trim_prefix("\u{feff}".as_bytes());
     // Serde would take an array for a struct's fields in order.
@@ -21,6 +38,9 @@ pub fn parse_object<T: DeserializeOwned>(json: &[u8]) -> Result<T, Error> {
             ErrorCode::InvalidBody,
             "Expected a JSON object, such as {\"url\": \"https://example.com\"}.",
         ));
+    }
+    if json.len() > MAX_JSON_VALUES && count_values(json) > MAX_JSON_VALUES {
+        return Err(Error::new(ErrorCode::TooLarge, format!("A body holds up to {MAX_JSON_VALUES} values.")));
     }
     serde_json::from_slice(json).map_err(|plain| {
         // Tracking the path is slow, so it is done only to explain a failure.

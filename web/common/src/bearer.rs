@@ -24,6 +24,8 @@ impl FromRequestParts<Arc<Service>> for Authenticated {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .map(|(_, key)| Secret::from(key.trim()));
         let caller = service.authenticate(key.as_ref()).await?.reaching(header_text(request, &HOST));
-        Ok(Self(if request.headers.contains_key(DOCTOR_HEADER) { caller.as_doctor()? } else { caller }))
+        let is_doctors = request.headers.contains_key(DOCTOR_HEADER)
+            && ["/api/v1/links", "/api/v1/me"].iter().any(|route| request.uri.path().starts_with(route));
+        Ok(Self(if is_doctors { caller.as_doctor()? } else { caller }))
     }
 }

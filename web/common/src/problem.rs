@@ -5,6 +5,7 @@ use axum::response::{IntoResponse, Response};
 use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use serde::Serialize;
+use shortstop_redirect::page::Page;
 use shortstop_service::schemas::ErrorCodeSchema;
 use shortstop_shared::Error;
 use shortstop_shared::error::{ErrorCode, Fault};
@@ -61,6 +62,21 @@ impl From<Error> for Problem {
         let status = status_of(fault);
         let title = status.canonical_reason().unwrap_or_default();
         Self { kind: "about:blank", title, status: status.as_u16(), code, detail, field, retry_after }
+    }
+}
+
+impl Problem {
+    /// A visitor's page, with this problem's status.
+    pub fn on_page(&self, page: Page<'_>) -> shortstop_redirect::Response {
+        let mut response = page.response();
+        *response.status_mut() = StatusCode::from_u16(self.status).unwrap_or(StatusCode::BAD_REQUEST);
+        response.headers_mut().extend(self.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
+        response
+    }
+
+    /// The page that only says what is wrong.
+    pub fn page(&self) -> shortstop_redirect::Response {
+        self.on_page(Page::Refused(&self.detail))
     }
 }
 

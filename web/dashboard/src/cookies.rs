@@ -1,4 +1,4 @@
-//! The two cookies: the sign-in, and the viewer's time zone.
+//! The cookies: the sign-in, the browser's id, and the viewer's time zone.
 
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ use crate::answer::Answer;
 use crate::form::Form;
 
 pub const SESSION: &str = "shortstop_session";
+/// Outlasts the sign-in, so that others' wrong guesses do not lock this browser out.
+pub const BROWSER: &str = "shortstop_browser";
 const ZONE: &str = "shortstop_zone";
 
 /// Empty if absent.
@@ -29,7 +31,7 @@ pub fn read<'a>(request: &'a Parts, name: &str) -> &'a str {
         .unwrap_or_default()
 }
 
-/// TLS ends in front of us, so the scheme is the one that the browser names, or else the base URL's.
+/// TLS may end in front of us, so the scheme is the one that the browser names, or else the base URL's.
 pub async fn set(
     service: &Service,
     request: &Parts,

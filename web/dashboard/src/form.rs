@@ -15,6 +15,8 @@ use crate::answer::{Answer, page, with_status};
 
 /// Names a hidden field that holds the digest of what an edit form first showed.
 const WAS: &str = "was.";
+/// Several times what a link with all its rules has.
+const MAX_FIELDS: usize = 2_000;
 
 #[derive(Default)]
 pub struct Form {
@@ -36,7 +38,13 @@ impl Form {
     }
 
     pub async fn of_body(body: Body, limit: usize) -> Answer<Self> {
-        Ok(Self::parse(&read_body(body, limit).await?))
+        let encoded = read_body(body, limit).await?;
+        if encoded.iter().filter(|byte| **byte == b'&').count() >= MAX_FIELDS {
+            return Err(
+                Error::new(ErrorCode::TooLarge, format!("A form has up to {MAX_FIELDS} fields.")).into()
+            );
+        }
+        Ok(Self::parse(&encoded))
     }
 
     pub fn add(&mut self, name: &str, value: impl ToString) {

@@ -5,19 +5,23 @@ use std::sync::Arc;
 use askama::Template;
 use axum::body::Body;
 use axum::extract::State;
-use axum::response::IntoResponse;
+use axum::response::{AppendHeaders, IntoResponse};
 use http::request::Parts;
 use jiff::SignedDuration;
 use shortstop_redirect::Viewer;
 use shortstop_service::Service;
+use shortstop_service::abuse::Guesser;
 use shortstop_service::accounts::{Account, SESSION_LENGTH};
-use shortstop_service::secret::Secret;
+use shortstop_service::secret::{Secret, random_text};
+use shortstop_shared::clock::days;
 use shortstop_web::MAX_BODY_BYTES;
 
 use crate::answer::{Answer, go_to, page};
 use crate::cookies;
 use crate::form::Form;
 use crate::session::{Posted, Session};
+
+const BROWSER_ID_LENGTH: usize = 24;
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
@@ -39,8 +43,14 @@ struct PasswordPage<'a> {
     form: &'a Form,
 }
 
-fn visitor(request: &Parts) -> String {
-    request.extensions.get::<Viewer>().map_or_default(Viewer::network)
+/// A browser without an id is given one, which it gets with its sign-in.
+fn guesser(request: &Parts) -> Guesser {
+    let known = Some(cookies::read(request, cookies::BROWSER))
+        .filter(|id| id.len() == BROWSER_ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    Guesser {
+        network: request.extensions.get::<Viewer>().map_or_default(Viewer::network),
+        browser: known.map_or_else(|| random_text(BROWSER_ID_LENGTH), str::to_owned),
+    }
 }
 
 /// Where to go once signed in: only ever a page of the dashboard.
@@ -56,9 +66,11 @@ fn next_page(request: &Parts) -> String {
     Form::of_query(request).optional("next").filter(is_ours).unwrap_or_else(|| "/app".into())
 }
 
-async fn enter(service: &Service, request: &Parts, token: &Secret, next: &str) -> Answer {
-    let cookie = cookies::set(service, request, (cookies::SESSION, token.expose()), SESSION_LENGTH).await?;
-    Ok((cookie, go_to(next)).into_response())
+async fn enter(service: &Service, request: &Parts, guesser: &Guesser, token: &Secret, next: &str) -> Answer {
+    let [session] =
+        cookies::set(service, request, (cookies::SESSION, token.expose()), SESSION_LENGTH).await?;
+    let [browser] = cookies::set(service, request, (cookies::BROWSER, &guesser.browser), days(365)).await?;
+    Ok((AppendHeaders([session, browser]), go_to(next)).into_response())
 }
 
 pub async fn show(State(service): State<Arc<Service>>, request: Parts) -> Answer {
@@ -71,8 +83,9 @@ pub async fn show(State(service): State<Arc<Service>>, request: Parts) -> Answer
 
 pub async fn sign_in(State(service): State<Arc<Service>>, request: Parts, body: Body) -> Answer {
     let form = Form::of_body(body, MAX_BODY_BYTES).await?;
-    match service.sign_in(form.get("email"), &form.untrimmed("password").into(), &visitor(&request)).await {
-        Ok(token) => enter(&service, &request, &token, &next_page(&request)).await,
+    let guesser = &guesser(&request);
+    match service.sign_in(form.get("email"), &form.untrimmed("password").into(), guesser).await {
+        Ok(token) => enter(&service, &request, guesser, &token, &next_page(&request)).await,
         Err(error) => {
             let form = &form.refused(error);
             form.on_page(&SignInPage { form })
@@ -103,8 +116,9 @@ pub async fn show_welcome(State(service): State<Arc<Service>>, request: Parts) -
 pub async fn accept(State(service): State<Arc<Service>>, request: Parts, body: Body) -> Answer {
     let form = Form::of_body(body, MAX_BODY_BYTES).await?;
     let password = form.untrimmed("password").into();
-    match service.accept_invitation(&invitation(&request), form.get("email"), &password).await {
-        Ok(token) => enter(&service, &request, &token, &next_page(&request)).await,
+    let guesser = &guesser(&request);
+    match service.accept_invitation(&invitation(&request), form.get("email"), &password, guesser).await {
+        Ok(token) => enter(&service, &request, guesser, &token, &next_page(&request)).await,
         Err(error) => welcome(&service, &request, &form.refused(error)).await,
     }
 }
@@ -116,8 +130,9 @@ pub async fn show_password(session: Session) -> Answer {
 pub async fn change_password(request: Parts, Posted(session, form): Posted) -> Answer {
     let Session { service, caller, .. } = &session;
     let [present, new] = ["present", "password"].map(|name| Secret::from(form.untrimmed(name)));
-    match service.change_password(caller, &present, &new, &visitor(&request)).await {
-        Ok(token) => enter(service, &request, &token, "/app?done=password").await,
+    let guesser = &guesser(&request);
+    match service.change_password(caller, &present, &new, guesser).await {
+        Ok(token) => enter(service, &request, guesser, &token, "/app?done=password").await,
         Err(error) => {
             let form = &form.refused(error);
             form.on_page(&PasswordPage { session: &session, form })

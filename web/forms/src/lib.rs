@@ -8,10 +8,10 @@ use axum::middleware::from_fn;
 use axum::response::Response;
 use axum::routing::post;
 use http::StatusCode;
-use http::header::RETRY_AFTER;
 use shortstop_redirect::page::Page;
 use shortstop_redirect::{Redirector, SharedCaching, Viewer, onward};
 use shortstop_service::Service;
+use shortstop_service::abuse::Guesser;
 use shortstop_shared::link::Link;
 use shortstop_shared::visit::VisitOutcome;
 use shortstop_web::{MAX_BODY_BYTES, Problem, log_and_forbid_caching, read_body};
@@ -37,10 +37,8 @@ async fn submit(State(service): State<Arc<Service>>, request: Request) -> Respon
 async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
     let (request, body) = request.into_parts();
     let viewer = request.extensions.get::<Viewer>().cloned().unwrap_or_default();
-    let form = read_body(body, MAX_BODY_BYTES)
-        .await
-        .map_err(Problem::from)
-        .map_err(|problem| refusal(Page::Refused(&problem.detail), &problem))?;
+    let form =
+        read_body(body, MAX_BODY_BYTES).await.map_err(Problem::from).map_err(|problem| problem.page())?;
     let field = |name| form_urlencoded::parse(&form).find(|(key, _)| key == name).unwrap_or_default().1;
     let reached = Redirector::new(service.visits.clone(), SharedCaching::Forbidden)
         .reach(&request, service.now())
@@ -53,17 +51,15 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
 
     if reached.is_preview {
         let reported = service.report(&link, &field("note"), &viewer.network()).await;
-        reported
-            .map_err(Problem::from)
-            .map_err(|problem| refusal(Page::Refused(&problem.detail), &problem))?;
+        reported.map_err(Problem::from).map_err(|problem| problem.page())?;
         return Ok(Box::new(Page::Reported.response()));
     }
-    let passage = service
-        .pass_gate(link.clone(), &field("password").into(), &viewer.network())
-        .await
-        .map_err(Problem::from);
+    // In the form, since CloudFront neither passes nor sets cookies for a visit.
+    let guesser = Guesser { network: viewer.network(), browser: field("browser").into() };
+    let passage =
+        service.pass_gate(link.clone(), &field("password").into(), &guesser).await.map_err(Problem::from);
     let outcome = passage
-        .map_err(|problem| refusal(Page::Gate { link: &link, problem: Some(&problem.detail) }, &problem))?;
+        .map_err(|problem| problem.on_page(Page::Gate { link: &link, problem: Some(&problem.detail) }))?;
     Ok(Box::new(match outcome {
         VisitOutcome::Active { link, .. } => {
             let mut response = onward(StatusCode::SEE_OTHER, &link, &request, &viewer);
@@ -73,14 +69,4 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
         VisitOutcome::Gone(status) => Page::Gone(status).response(),
         VisitOutcome::NeverIssued | VisitOutcome::Dormant => Page::NotFound.response(),
     }))
-}
-
-/// The page, with the problem's status.
-fn refusal(page: Page<'_>, problem: &Problem) -> Html {
-    let mut response = page.response();
-    *response.status_mut() = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::BAD_REQUEST);
-    if let Some(seconds) = problem.retry_after {
-        response.headers_mut().insert(RETRY_AFTER, seconds.into());
-    }
-    Box::new(response)
 }

@@ -12,7 +12,7 @@ use crate::front::{Viewer, header_text};
 /// may no longer be ours, and must not be sent one.
 pub const ECHO_PATH: &str = "/.well-known/shortstop-doctor";
 
-/// Makes an admin's request to the API the doctor's own.
+/// Makes an admin's request about links the doctor's own.
 pub const DOCTOR_HEADER: HeaderName = HeaderName::from_static("x-shortstop-doctor");
 
 /// What proxies commonly put a visitor's address in.

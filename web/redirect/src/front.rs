@@ -9,6 +9,7 @@ use http::{HeaderName, HeaderValue};
 use subtle::ConstantTimeEq;
 
 use crate::Response;
+use crate::forwarding::Forwarding;
 use crate::page::Page;
 
 pub const ORIGIN_SECRET_HEADER: HeaderName = HeaderName::from_static("x-shortstop-origin");
@@ -23,7 +24,7 @@ const CLOUDFRONT_COUNTRY: HeaderName = HeaderName::from_static("cloudfront-viewe
 #[derive(Clone)]
 pub enum FrontProxy {
     /// Only the headers named here are believed. A proxy must set them on every request.
-    Plain { address_header: Option<HeaderName>, country_header: Option<HeaderName> },
+    Plain { forwarding: Option<Forwarding>, country_header: Option<HeaderName> },
     /// Requests without the secret went around CloudFront, and are refused. It may be several with commas
     /// between them, of which any one will do, so that they can be replaced in turn.
     CloudFront { origin_secret: String },
@@ -72,14 +73,13 @@ impl FrontProxy {
     pub fn admit(&self, request: &mut Parts, peer: Option<IpAddr>) -> Result<Viewer, Box<Response>> {
         let mut viewer = Viewer { address: peer, ..Viewer::default() };
         match self {
-            Self::Plain { address_header, country_header } => {
-                // In a list, only the last address is the proxy's own word.
-                let last =
-                    address_header.as_ref().and_then(|name| request.headers.get_all(name).iter().next_back());
-                let address =
-                    last.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
-                viewer.address = address.or(peer);
-                viewer.address_header.clone_from(address_header);
+            Self::Plain { forwarding, country_header } => {
+                if let Some((forwarding, peer)) = forwarding.as_ref().zip(peer)
+                    && forwarding.believes(peer)
+                {
+                    viewer.address = Some(forwarding.visitor(&request.headers, peer));
+                    viewer.address_header = Some(forwarding.header.clone());
+                }
                 if let Some(name) = country_header {
                     viewer.set_country(header_text(request, name));
                 }

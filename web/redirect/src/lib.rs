@@ -1,6 +1,7 @@
 //! Shortstop's answers to visitors: redirects and their pages. Both hosts run this unchanged.
 
 mod echo;
+mod forwarding;
 mod front;
 pub mod page;
 mod response;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use echo::{DOCTOR_HEADER, ECHO_PATH, Echo, VisitEcho};
+pub use forwarding::Forwarding;
 pub use front::{
     FrontProxy, HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER, QUERY_HEADER, Viewer, header_text,
 };

@@ -19,6 +19,7 @@ use crate::response::{NO_STORE, Response};
 pub const BASE_CSS: &str = include_str!("../assets/base.css");
 
 /// Drops a second press, which would abandon the redirect that the first one spent a click on.
+/// With a password, it sends the id by which this browser is known if others lock the link.
 const ONCE_JS: &str = include_str!("../assets/once.js");
 
 /// The style and script are inline, so that a page is one request. There is no `form-action`:

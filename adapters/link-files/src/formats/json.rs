@@ -1,6 +1,8 @@
 //! JSON and JSON Lines as a table, with a column for each key.
 
 use std::io::{BufRead, BufReader, Read};
+use std::ops::Range;
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::value::RawValue;
@@ -91,8 +93,26 @@ pub fn lines<'a>(text: impl Read + Send + 'a, mut keys: IndexSet<String>) -> Rec
     Box::new(numbered_lines(text).map(move |(line, json)| record(line, json?.trim(), &mut keys)))
 }
 
+/// Kept as text, since a row with one key of many has a cell for each.
+pub struct Document {
+    text: String,
+    /// Each with its line.
+    items: Vec<(u64, Range<usize>)>,
+    pub keys: IndexSet<String>,
+}
+
+impl Document {
+    pub fn records<'a>(self: Arc<Self>) -> Records<'a> {
+        let mut keys = self.keys.clone();
+        Box::new((0..self.items.len()).map(move |index| {
+            let (line, range) = self.items[index].clone();
+            record(line, &self.text[range], &mut keys)
+        }))
+    }
+}
+
 /// Reads one document, or several in a row, such as the pages of an API.
-pub fn load(text: impl Read, options: &Options) -> Result<(IndexSet<String>, Vec<Record>), FileError> {
+pub fn load(text: impl Read, options: &Options) -> Result<Document, FileError> {
     let mut document = String::new();
     if text.take(options.max_loaded_bytes as u64 + 1).read_to_string(&mut document)?
         > options.max_loaded_bytes
@@ -109,17 +129,21 @@ pub fn load(text: impl Read, options: &Options) -> Result<(IndexSet<String>, Vec
         value
             .and_then(|value| unwrap(value, MAX_WRAPPING, &mut items))
             .map_err(|error| FileError::Unreadable(format!("The file is not valid JSON: {error}.")))?;
+        if items.len() as u64 > options.max_rows {
+            return Err(FileError::TooManyRows);
+        }
     }
-    let (mut keys, mut records) = (IndexSet::new(), Vec::new());
+    let (mut keys, mut places) = (IndexSet::new(), Vec::new());
     let (mut line, mut counted) = (1, 0);
     for item in items {
         // Each item is a slice of the document.
         let start = item.get().as_ptr().addr() - document.as_ptr().addr();
         line += document[counted..start].matches('\n').count() as u64;
         counted = start;
-        records.push(record(line, item.get(), &mut keys)?);
+        record(line, item.get(), &mut keys)?;
+        places.push((line, start..start + item.get().len()));
     }
-    Ok((keys, records))
+    Ok(Document { text: document, items: places, keys })
 }
 
 fn unwrap<'a>(value: &'a RawValue, depth: usize, items: &mut Vec<&'a RawValue>) -> serde_json::Result<()> {

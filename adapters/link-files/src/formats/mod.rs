@@ -22,7 +22,8 @@ const HEAD_BYTES: u64 = 256 * 1024;
 pub enum Format {
     Delimited(Dialect),
     JsonLines { encoding: &'static encoding_rs::Encoding, keys: IndexSet<String> },
-    Loaded { records: Arc<Vec<Record>>, keys: Option<IndexSet<String>> },
+    Json(Arc<json::Document>),
+    Workbook(Arc<Vec<Record>>),
 }
 
 impl Format {
@@ -34,12 +35,7 @@ impl Format {
         file.rewind()?;
         let refuse = |why: &str| Err(FileError::Unreadable(why.into()));
         match magic.as_slice() {
-            b"PK\x03\x04" => {
-                return Ok((
-                    Self::Loaded { records: workbook::load(file, options)?.into(), keys: None },
-                    true,
-                ));
-            }
+            b"PK\x03\x04" => return Ok((Self::Workbook(workbook::load(file, options)?.into()), true)),
             b"\xd0\xcf\x11\xe0" => {
                 return refuse("This is an old or password-protected workbook. Save it as xlsx or CSV.");
             }
@@ -59,8 +55,7 @@ impl Format {
         } else if json::is_lines(&below_remarks) {
             Self::JsonLines { encoding, keys: json::keys_of_lines(text)? }
         } else {
-            let (keys, records) = json::load(text, options)?;
-            Self::Loaded { records: records.into(), keys: Some(keys) }
+            Self::Json(json::load(text, options)?.into())
         };
         Ok((format, is_marked))
     }
@@ -77,7 +72,8 @@ impl Format {
                 }))
             }
             Self::JsonLines { encoding, keys } => json::lines(Decoded::new(file, encoding), keys.clone()),
-            Self::Loaded { records, .. } => {
+            Self::Json(document) => Arc::clone(document).records(),
+            Self::Workbook(records) => {
                 let records = Arc::clone(records);
                 Box::new((0..records.len()).map(move |index| Ok(records[index].clone())))
             }
@@ -87,13 +83,12 @@ impl Format {
 
     /// JSON's keys, which stand for a header.
     pub fn keys(&self) -> Option<Vec<String>> {
-        match self {
-            Self::JsonLines { keys, .. } | Self::Loaded { keys: Some(keys), .. } => match keys.is_empty() {
-                true => Some(vec!["url".into()]),
-                false => Some(keys.iter().cloned().collect()),
-            },
-            _ => None,
-        }
+        let keys = match self {
+            Self::JsonLines { keys, .. } => keys,
+            Self::Json(document) => &document.keys,
+            _ => return None,
+        };
+        Some(if keys.is_empty() { vec!["url".into()] } else { keys.iter().cloned().collect() })
     }
 
     /// What to write this file's rows back with.

@@ -13,6 +13,11 @@ use crate::options::Options;
 use crate::question::{Question, Setting};
 use crate::record::{HEAD_ROWS, MAX_COLUMNS, Record, too_large, too_wide};
 
+/// Shared strings are held whole, and the shortest take several times their size.
+const STRINGS_WEIGHT: u64 = 3;
+/// What the allocator adds to a short text.
+const TEXT_OVERHEAD: usize = 16;
+
 fn unreadable(error: impl Display) -> FileError {
     FileError::Unreadable(format!("The file is not an xlsx workbook that can be read: {error}."))
 }
@@ -23,8 +28,11 @@ fn require_size(file: impl Read + Seek, options: &Options) -> Result<(), FileErr
     let mut left = options.max_loaded_bytes as u64;
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(unreadable)?;
+        let is_strings = part.name_raw().to_ascii_lowercase().ends_with(b"sharedstrings.xml");
         let size = io::copy(&mut part.take(left + 1), &mut io::sink()).map_err(unreadable)?;
-        left = left.checked_sub(size).ok_or_else(|| too_large("An unpacked workbook", options))?;
+        left = left
+            .checked_sub(size * if is_strings { STRINGS_WEIGHT } else { 1 })
+            .ok_or_else(|| too_large("An unpacked workbook", options))?;
     }
     Ok(())
 }
@@ -81,12 +89,14 @@ fn rows(
         if records.last().is_none_or(|record| record.line != line) {
             if records.len() == limit {
                 break;
+            } else if records.len().saturating_sub(HEAD_ROWS) as u64 > options.max_rows {
+                return Err(FileError::TooManyRows);
             }
             records.push(Record { line, ..Record::default() });
         }
         let Some(Record { cells, .. }) = records.last_mut() else { continue };
         let added = (column + 1).saturating_sub(cells.len());
-        bytes += text.len() + added * size_of::<String>();
+        bytes += text.len() + TEXT_OVERHEAD + added * size_of::<String>();
         if bytes > options.max_loaded_bytes {
             return Err(too_large("A sheet", options));
         }

@@ -4,10 +4,12 @@ use std::net::IpAddr;
 
 use http::{HeaderName, HeaderValue};
 use shortstop_redirect::Echo;
+use shortstop_service::settings::Hosting;
 
 use super::links::OwnLink;
 use super::patient::{Diagnosis, Patient};
 use super::report::{Outcome, READ_THE_LOG, Report, failed, left_out};
+use crate::client::api::is_local;
 
 /// Reserved for documentation, so it is no one's.
 const FORGED: &str = "203.0.113.77";
@@ -17,21 +19,28 @@ pub async fn check(report: &Report, patient: &Patient, link: &OwnLink) {
         Ok(echoes) => echoes,
         Err(why) => return report.note("address", Err(why)),
     };
+    let honest = &echoes[0];
+    // From the server's own machine, this command stands where a proxy would, and is believed as one.
+    if is_local(&patient.base.origin) && !patient.base.is_https() && honest.address_headers.is_empty() {
+        for check in ["address", "forged-address", "country"] {
+            report.note(check, Err(left_out("This is the server's own machine, with no proxy in sight.")));
+        }
+        return;
+    }
     let all_arrive = echoes.iter().try_for_each(|echo| header_arrives(patient, echo));
-    let own = || public_address(&echoes[0]);
+    let own = || public_address(honest);
     report.note(
         "address",
         all_arrive.and_then(|()| Ok(format!("The server sees this machine as {}.", own()?))),
     );
-    report.note("forged-address", forgery_fails(patient, link, &echoes[0]).await);
-    report.note("country", own().and_then(|_| country(patient, &echoes[0])));
+    report.note("forged-address", forgery_fails(patient, link, honest).await);
+    report.note("country", own().and_then(|_| country(patient, honest)));
 }
 
 /// Of a visit, and of a call to the API if that takes the same way in. CloudFront treats the two differently.
 async fn echoes(patient: &Patient, link: &OwnLink, header: Option<(&str, &str)>) -> Outcome<Vec<Echo>> {
     let reply = patient.base.send(&link.echo_path(), header.as_slice()).await?;
-    let echo = link.echo_in(&reply);
-    let mut echoes = vec![echo.ok_or_else(|| failed(format_args!("A visit got {reply}."), READ_THE_LOG))?];
+    let mut echoes = Vec::from_iter(link.echo_in(&reply));
     if patient.server.origin == patient.base.origin {
         let mut request = patient.diagnostics();
         if let Some((name, value)) = header {
@@ -41,26 +50,30 @@ async fn echoes(patient: &Patient, link: &OwnLink, header: Option<(&str, &str)>)
         }
         echoes.push(request.json::<Diagnosis>().await?.request);
     }
+    if echoes.is_empty() {
+        return Err(left_out("A proxy hides what the server sees. Run this against the base URL."));
+    }
     Ok(echoes)
 }
 
 fn header_arrives(patient: &Patient, echo: &Echo) -> Outcome<()> {
+    let has_tls_in_front =
+        patient.base.is_https() && matches!(patient.state.hosting, Hosting::Serve { tls: false });
     match (&echo.believed_header, echo.address_headers.first()) {
         (Some(believed), _) if !echo.address_headers.contains(believed) => Err(failed(
             format_args!("The server takes the address from {believed}, and {} came without it.", echo.path),
             patient.advice(
                 "All visitors share the proxy's address, and so one limit on wrong passwords. Make the proxy set \
-                that header, or change --address-header.",
+                that header: in nginx, `proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for`.",
                 "A behaviour's origin request policy does not forward that header. Deploy the template again.",
             ),
         )),
-        // `serve` speaks no TLS, so with HTTPS there is a proxy.
-        (None, sent) if sent.is_some() || patient.base.is_https() => Err(failed(
+        (None, sent) if sent.is_some() || has_tls_in_front => Err(failed(
             "There is a proxy, and the server takes its address for every visitor's.",
             format_args!(
-                "All visitors share one limit on wrong passwords. Make the proxy set {0}, and start `serve` with \
-                --address-header {0}.",
-                sent.map_or("x-forwarded-for", String::as_str)
+                "All visitors share one limit on wrong passwords. Make the proxy set X-Forwarded-For, and start \
+                `serve` with --trusted-proxy {}, or the proxy's whole network.",
+                echo.address.map_or_default(|address| address.to_string())
             ),
         )),
         _ => Ok(()),
@@ -93,7 +106,7 @@ async fn forgery_fails(patient: &Patient, link: &OwnLink, honest: &Echo) -> Outc
             format_args!("The server believed a forged {name} on {}.", echo.path),
             patient.advice(
                 "Anyone can get round the limits on wrong passwords. The proxy must set that header, or add to its \
-                end, on every request. Without a proxy, drop --address-header.",
+                end, on every request. Name only proxies in --trusted-proxy, and without one drop --address-header.",
                 "CloudFront passes on the viewer's own copy of that header. Deploy the template again.",
             ),
         )),

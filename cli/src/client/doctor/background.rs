@@ -8,12 +8,12 @@ use shortstop_service::clicks::Summary;
 use shortstop_service::deployment::Diagnostics;
 use shortstop_service::settings::Hosting;
 
-use super::links::{FIRST, OwnLink};
+use super::links::OwnLink;
 use super::patient::{Diagnosis, Patient};
 use super::report::{Outcome, failed, left_out};
 use super::waiting::within;
 
-/// A deployment that was just set up has its first run within a minute.
+/// A deployment that was just set up, moved or restored has its first run within a minute.
 const FIRST_RUN: Duration = Duration::from_secs(70);
 const JOBS_OVERDUE: SignedDuration = SignedDuration::from_mins(5);
 /// Under load, `serve` counts every 30 seconds.
@@ -34,24 +34,42 @@ pub async fn jobs_run(patient: &Patient) -> Outcome {
         "Takedowns and upgrades stand still. Check that the jobs function's schedule is enabled and that it has \
         concurrency, and read the functions' log.",
     );
-    let last_run = async || {
+    let has_run = async || {
         let state = patient.diagnostics().json::<Diagnosis>().await?.deployment;
-        Ok((state.jobs_ran_at.ok_or_else(|| failed("Jobs have never run.", stopped))?, state))
+        let ran_at = state.jobs_ran_at.ok_or_else(|| failed("Jobs have never run.", stopped))?;
+        let saw = format!("Jobs last ran {} ago", age(&state, ran_at));
+        match state.now.duration_since(ran_at) > JOBS_OVERDUE {
+            true => Err(failed(saw + ".", stopped)),
+            false => Ok((saw, state.jobs_failed)),
+        }
     };
-    let ((ran_at, state), _) = within(FIRST_RUN, last_run).await?;
-    let saw = format!("Jobs last ran {} ago", age(&state, ran_at));
-    if state.now.duration_since(ran_at) > JOBS_OVERDUE {
-        Err(failed(saw + ".", stopped))
-    } else if state.jobs_failed {
-        Err(failed(saw + ", and one failed.", "The log has the cause. The job goes on once that is gone."))
-    } else {
-        Ok(saw + ".")
+    match within(FIRST_RUN, has_run).await?.0 {
+        (saw, true) => Err(failed(
+            saw + ", and one failed.",
+            "The log has the cause. The job goes on once that is gone.",
+        )),
+        (saw, false) => Ok(saw + "."),
+    }
+}
+
+pub fn certificates_renew(patient: &Patient, skipped: &[String]) -> Outcome {
+    let certificates = &patient.state.certificates;
+    let is_skipped = |name: &str| skipped.iter().any(|skipped| skipped.eq_ignore_ascii_case(name));
+    let mut failures = certificates.iter().filter(|certificate| !is_skipped(&certificate.name));
+    match failures.find_map(|certificate| Some((&certificate.name, certificate.failure.as_ref()?))) {
+        Some((name, failure)) => Err(failed(
+            format_args!("{name}: {failure}"),
+            "Any earlier certificate is served until it ends. By ACME, the authority must reach this name on port \
+            80, and a restart tries again soon. Files must be readable, and belong together.",
+        )),
+        None if certificates.is_empty() => Err(left_out("The server holds no certificate of its own.")),
+        None => Ok("No certificate has failed to renew.".into()),
     }
 }
 
 fn require_logs(patient: &Patient) -> Outcome<()> {
     match patient.state.hosting {
-        Hosting::Serve => Err(left_out("`serve` counts its own clicks.")),
+        Hosting::Serve { .. } => Err(left_out("`serve` counts its own clicks.")),
         Hosting::Lambda { access_logs: false, .. } => {
             Err(left_out("AccessLogs is disabled, so no click is counted."))
         }
@@ -72,7 +90,7 @@ pub async fn logs_arrive(patient: &Patient) -> Outcome {
         Some(at) => format!("The newest log was counted {} ago.", age(state, at)),
         None => "No log has been counted yet.".into(),
     };
-    let list = patient.api.get(&["links"]).query("status", Some("all")).query("q", Some(format!("-{FIRST}")));
+    let list = patient.api.get(&["links"]).query("status", Some("all")).query("q", patient.logged_run());
     let runs = list.pages(Some(EARLIER_RUNS)).next::<Earlier>().await?.unwrap_or_default();
     let due = runs.iter().map(|run| run.created_at).find(|at| state.now.duration_since(*at) > LOGS_OVERDUE);
     match (due, state.log_counted_at) {

@@ -5,6 +5,7 @@ use std::error::Error;
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
+use shortstop_redirect::ECHO_PATH;
 use shortstop_shared::clock::days;
 use shortstop_shared::directory::host_name;
 
@@ -28,9 +29,16 @@ pub async fn check_connection(report: &Report, site: &Site) -> bool {
             reply.status.is_success() && reply.json::<Health>().is_some()
         }
         Err(error) => match tls_error(&error) {
+            Some(rustls::Error::InvalidMessage(_)) => note(
+                "tls",
+                Err(failed(
+                    "This port speaks no TLS.",
+                    "Start `serve` with --https, or put a proxy in front.",
+                )),
+            ),
             Some(cause) => {
                 let advice = "Browsers will refuse this host. Serve a current certificate that names it, with its \
-                    chain; on AWS, see DomainNames and CertificateArn. SSL_CERT_FILE names a CA of your own.";
+                    chain. With --https, the server's log says why it has none; on AWS, see DomainNames and CertificateArn. SSL_CERT_FILE names a CA of your own.";
                 note("tls", Err(failed(format_args!("{cause}."), advice)))
             }
             None => note("health", Err(error.into())),
@@ -46,9 +54,7 @@ fn tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> 
 
 fn certificate(reply: &Reply) -> Outcome {
     let der = reply.certificate.as_ref().ok_or_else(|| left_out("It is plain HTTP."))?;
-    let (_, parsed) = x509_parser::parse_x509_certificate(der).map_err(anyhow::Error::from)?;
-    let [start, end] = [parsed.validity().not_before, parsed.validity().not_after]
-        .map(|time| Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX));
+    let (start, end) = shortstop_acme::validity(der)?;
     let left = Timestamp::now().duration_until(end);
     let saw = format!("The certificate lasts until {end}, which is {} days away.", left.as_hours() / 24);
     if left < LEAST_LIFE_LEFT.min(start.duration_until(end) / 6) {
@@ -124,8 +130,15 @@ fn site_for(base: &Site, host: &str, skipped: &[String]) -> Outcome<Site> {
 async fn leads_here(patient: &Patient, site: &Site, link: &OwnLink) -> Outcome {
     let reply = site.get(&link.echo_path()).await?;
     let Some(echo) = link.echo_in(&reply) else {
-        let advice = "Its links lead to another deployment, or a proxy keeps /.well-known/ for itself. Point the \
-            name at this one, or correct --base-url.";
+        if site.get(&link.path).await?.leads_to(&link.url) {
+            return Ok(format!(
+                "{site} leads to this deployment, though a proxy keeps {ECHO_PATH}/ from it."
+            ));
+        }
+        let advice = format!(
+            "Its links lead to another deployment: point the name at this one, or correct --base-url. Or else a \
+            proxy keeps {ECHO_PATH}/ for itself: pass that on."
+        );
         return Err(failed(
             format_args!("{site} does not know the link just made: it answered {reply}."),
             advice,

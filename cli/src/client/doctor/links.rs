@@ -5,6 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use shortstop_redirect::{ECHO_PATH, Echo, VisitEcho};
+use shortstop_service::abuse::DOCTORS_DESTINATION;
 use shortstop_service::secret::random_text;
 
 use super::patient::{Diagnosis, Patient};
@@ -15,8 +16,6 @@ use super::waiting::within;
 /// So that an interrupted run leaves nothing that redirects.
 const LIFETIME: &str = "10m";
 const INDEX_LAG: Duration = Duration::from_secs(10);
-/// In the code of each run's first link.
-pub const FIRST: &str = "plain";
 /// What browsers leave unescaped, and what a parser would reorder, merge or decode.
 const AWKWARD_QUERY: &str = "z=a|b&j={x}&l[]=^`&z=%2f%2F%25+%E9&flag&&e==;,";
 const LONG_QUERY_BYTES: usize = 7_000;
@@ -45,9 +44,8 @@ pub struct OwnLinks<'a> {
     codes: Mutex<Vec<String>>,
 }
 
-/// A name that can never resolve.
 pub fn new_destination() -> String {
-    format!("https://doctor.invalid/{}", random_text(16))
+    format!("https://{DOCTORS_DESTINATION}/{}", random_text(16))
 }
 
 impl<'a> OwnLinks<'a> {
@@ -70,7 +68,7 @@ impl<'a> OwnLinks<'a> {
 
     /// The `link` check, which on AWS takes the create and list functions and the index.
     pub async fn first(&self) -> Outcome<(String, OwnLink)> {
-        let link = self.make(FIRST, json!({})).await?;
+        let link = self.make("plain", json!({ "title": self.patient.logged_run() })).await?;
         let is_listed = async || {
             let page: Value = self.patient.api.get(&["links"]).json().await?;
             let mut listed = page["links"].as_array().into_iter().flatten();
@@ -126,7 +124,8 @@ pub async fn query_arrives(links: &OwnLinks<'_>, plain: &OwnLink) -> Outcome {
     }
     let long = format!("long={}", "a".repeat(LONG_QUERY_BYTES));
     let reply = patient.base.get(&format!("{}?{long}", plain.echo_path())).await?;
-    if plain.echo_in(&reply).is_none_or(|echo| echo.query != long) {
+    let has_echo = plain.echo_in(&patient.base.get(&plain.echo_path()).await?).is_some();
+    if has_echo && plain.echo_in(&reply).is_none_or(|echo| echo.query != long) {
         return Err(failed(
             format_args!("A query of {LONG_QUERY_BYTES} bytes did not arrive whole: {reply}."),
             advice,
@@ -134,9 +133,10 @@ pub async fn query_arrives(links: &OwnLinks<'_>, plain: &OwnLink) -> Outcome {
     }
     let asked = patient.diagnostics().raw_query(AWKWARD_QUERY).json::<Diagnosis>().await;
     match asked.map_err(|error| failed(format_args!("{error:#}"), advice))?.request.query {
-        query if query == AWKWARD_QUERY => {
-            Ok("An awkward query and a long one arrived byte for byte.".into())
-        }
+        query if query == AWKWARD_QUERY => Ok(format!(
+            "An awkward query arrived byte for byte{}.",
+            if has_echo { ", and so did a long one" } else { "" }
+        )),
         query => Err(failed(format_args!("The API was sent ?{AWKWARD_QUERY}, and got ?{query}."), advice)),
     }
 }

@@ -54,6 +54,7 @@ pub async fn run(options: Options, Session { api, output }: &Session) -> Result<
 
 async fn examine(report: &Report, patient: &Patient, options: &Options) {
     report.note("api-cache", api::is_not_cached(patient).await);
+    report.note("renewal", background::certificates_renew(patient, &options.skip_host));
     let with_links = async {
         let links = OwnLinks::new(patient);
         let Some(plain) = report.note_and_keep("link", links.first().await) else { return };

@@ -75,6 +75,14 @@ impl Patient {
         matches!(self.state.hosting, Hosting::Lambda { .. })
     }
 
+    /// The title of a run's first link, if this stack's access logs should hold that run.
+    pub fn logged_run(&self) -> Option<String> {
+        match &self.state.hosting {
+            Hosting::Lambda { table, access_logs: true } => Some(format!("logged:{table}:")),
+            _ => None,
+        }
+    }
+
     /// The advice for this kind of deployment.
     pub fn advice(&self, on_serve: &'static str, on_aws: &'static str) -> &'static str {
         if self.is_on_aws() { on_aws } else { on_serve }

@@ -12,7 +12,7 @@ use crate::client::output::{Output, print};
 use crate::client::remarks::escaped;
 
 /// So that a check which is never reached is still accounted for. The stack's are accounted for as one.
-const CHECKS: [&str; 21] = [
+const CHECKS: [&str; 22] = [
     "tls",
     "health",
     "key",
@@ -33,6 +33,7 @@ const CHECKS: [&str; 21] = [
     "clean-up",
     "access-logs",
     "jobs",
+    "renewal",
     "stack",
 ];
 
@@ -53,8 +54,8 @@ pub fn left_out(why: impl Display) -> NotPassed {
     NotPassed::LeftOut(why.to_string())
 }
 
-pub const READ_THE_LOG: &str = "A request failed that should not. The server's log has the cause, which on AWS \
-    is often a missing permission; `sam logs --tail --name RedirectFunction` follows it.";
+pub const READ_THE_LOG: &str = "The server's log has the cause, which on AWS is often a missing permission. If it \
+    has nothing, a proxy answered in its place: look for a rate limit, or a rule on this path.";
 
 impl From<anyhow::Error> for NotPassed {
     fn from(error: anyhow::Error) -> Self {

@@ -28,7 +28,7 @@ pub async fn check(report: &Report, name: Option<&str>, hosting: Option<&Hosting
 
 async fn find(name: Option<&str>, hosting: Option<&Hosting>) -> Outcome<(String, Stack)> {
     let name = name.ok_or_else(|| match hosting {
-        Some(Hosting::Serve) => left_out("This is not the AWS stack."),
+        Some(Hosting::Serve { .. }) => left_out("This is not the AWS stack."),
         _ => left_out(
             "Add --stack NAME for TTL, recovery, deletion protection, concurrency, alarms and the gateway.",
         ),
@@ -39,7 +39,7 @@ async fn find(name: Option<&str>, hosting: Option<&Hosting>) -> Outcome<(String,
     let saw = format!("The stack uses the table {table}");
     let advice = "This address belongs to something else. Check --stack, AWS_REGION and the DNS record.";
     match hosting {
-        Some(Hosting::Serve) => Err(failed(saw + ", but `serve` answers at this address.", advice)),
+        Some(Hosting::Serve { .. }) => Err(failed(saw + ", but `serve` answers at this address.", advice)),
         Some(Hosting::Lambda { table: used, .. }) if used != table => {
             Err(failed(format_args!("{saw}, but the deployment uses {used}."), advice))
         }

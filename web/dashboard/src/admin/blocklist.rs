@@ -1,7 +1,7 @@
 //! The hosts and addresses that no link may lead to.
 
 use askama::Template;
-use shortstop_service::abuse::{BlocklistChange, BlocklistEntry, BlocklistLines};
+use shortstop_service::abuse::{BlocklistChange, BlocklistEntry, BlocklistLines, MAX_BLOCKLIST_LINES};
 use shortstop_service::jobs::{BLOCKLIST_SWEEP_ID, JobView};
 use shortstop_service::paging::Paged;
 
@@ -41,7 +41,9 @@ fn left_over(lines: &BlocklistLines, change: &BlocklistChange) -> Form {
 
 pub async fn act(Posted(session, form): Posted) -> Answer {
     let Session { service, caller, .. } = &session;
-    let lines = BlocklistLines { entries: form.get("entries").lines().map(str::to_owned).collect() };
+    // One past the limit is enough for them to be refused.
+    let lines = form.get("entries").lines().take(MAX_BLOCKLIST_LINES + 1);
+    let lines = BlocklistLines { entries: lines.map(str::to_owned).collect() };
     let (outcome, is_added) = match form.get("action") {
         "block" => (service.block(caller, &lines).await, true),
         "unblock" => (service.unblock(caller, &lines).await, false),

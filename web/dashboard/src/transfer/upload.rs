@@ -1,7 +1,7 @@
 //! An uploaded file of links, with the user's answers about it.
 
 use std::io::Cursor;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -10,6 +10,7 @@ use shortstop_link_files::{FileError, Options, Reader, Setting};
 use shortstop_redirect::header_text;
 use shortstop_service::Service;
 use shortstop_service::links::LinkRequest;
+use shortstop_service::queue::WorkQueue;
 use shortstop_shared::Error;
 use shortstop_shared::error::ErrorCode;
 use shortstop_web::read_body;
@@ -25,6 +26,8 @@ const MAX_UNPACKED_BYTES: usize = 64 << 20;
 /// Each step reads the file again, so the number of steps is kept small.
 const MAX_ROWS: u64 = 50_000;
 const FORM_TOKEN: HeaderName = HeaderName::from_static("x-form-token");
+/// One file at a time, since each can take that much memory.
+static READING: LazyLock<WorkQueue> = LazyLock::new(|| WorkQueue::new(1, 8));
 
 pub fn limits() -> String {
     format!("up to {} MB and {} rows", MAX_FILE_BYTES >> 20, number(&MAX_ROWS))
@@ -76,7 +79,7 @@ impl Upload {
     ) -> Answer<Result<T, FileError>> {
         let query = &self.session.query;
         let mut options = Options::for_job(query.get("name"));
-        options.max_loaded_bytes = MAX_UNPACKED_BYTES;
+        (options.max_loaded_bytes, options.max_rows) = (MAX_UNPACKED_BYTES, MAX_ROWS);
         options.ignored_columns = self.ignored_columns();
         for setting in Setting::ALL {
             if let Err(question) = options.set(setting, query.untrimmed(setting.name())) {
@@ -84,13 +87,11 @@ impl Upload {
             }
         }
         let file = Cursor::new(self.file.clone());
-        let reading = tokio::task::spawn_blocking(move || match Reader::open(file, &options) {
-            Ok(reader) if reader.summary().rows > MAX_ROWS => {
-                Err(Error::new(ErrorCode::TooLarge, too_large()))
-            }
-            opened => Ok(opened.and_then(work)),
-        });
-        Ok(reading.await.map_err(Error::internal)??)
+        let reading = READING.reserve()?.run(move || Reader::open(file, &options).and_then(work));
+        match reading.await? {
+            Err(FileError::TooManyRows) => Err(Error::new(ErrorCode::TooLarge, too_large()).into()),
+            outcome => Ok(outcome),
+        }
     }
 }
 

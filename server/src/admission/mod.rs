@@ -1,0 +1,72 @@
+//! Every request but a plain visit: where it waits, where it runs, and how much of it is held meanwhile.
+
+mod lane;
+mod shelf;
+mod slow_clients;
+
+use std::hash::{BuildHasher, RandomState};
+
+use axum::Router;
+use axum::body::Body;
+use http::request::Parts;
+use http::{Request, Response};
+use hyper::body::{Body as _, Incoming};
+use shortstop_redirect::Viewer;
+use shortstop_service::queue::WorkQueue;
+use shortstop_shared::{Error, Result};
+use tokio::runtime::Handle;
+use tower::ServiceExt;
+
+use self::lane::Lane;
+pub use self::lane::is_routed;
+use self::slow_clients::SlowClients;
+
+/// Forms need no key, so one address gets only half of their lane. That may be a whole venue's.
+const FORMS_FROM_ONE_NETWORK: usize = 256;
+
+pub struct Admission {
+    router: Router,
+    workers: Handle,
+    queues: [WorkQueue; Lane::ALL.len()],
+    /// Networks share these by chance.
+    forms_by_network: [WorkQueue; 256],
+    hasher: RandomState,
+    slow_clients: SlowClients,
+}
+
+impl Admission {
+    pub fn new(router: Router, workers: Handle) -> Self {
+        Self {
+            router,
+            workers,
+            queues: Lane::ALL.map(Lane::queue),
+            forms_by_network: std::array::from_fn(|_| WorkQueue::new(FORMS_FROM_ONE_NETWORK, 0)),
+            hasher: RandomState::new(),
+            slow_clients: SlowClients::default(),
+        }
+    }
+
+    pub async fn run(&self, mut request: Parts, viewer: Viewer, body: Incoming) -> Result<Response<Body>> {
+        let lane = Lane::of(&request, body.size_hint().lower());
+        // An upload is read only once its key has been checked, and so in its turn.
+        let body = match lane {
+            Lane::Upload => Body::new(body),
+            _ => self.slow_clients.receive(body).await?,
+        };
+        let share = (lane == Lane::Form).then(|| {
+            let [index, ..] = self.hasher.hash_one(viewer.network()).to_le_bytes();
+            self.forms_by_network[usize::from(index)].reserve()
+        });
+        let held = (share.transpose()?, self.queues[lane as usize].reserve()?.turn().await?);
+        request.extensions.insert(viewer);
+        let routed = self.router.clone().oneshot(Request::from_parts(request, body));
+        // A task of its own, so that a client that hangs up cannot stop a change halfway.
+        let work = async move {
+            let _held = held;
+            routed.await
+        };
+        let task = if lane == Lane::Form { tokio::spawn(work) } else { self.workers.spawn(work) };
+        let Ok(response) = task.await.map_err(Error::internal)?;
+        self.slow_clients.send(response).await
+    }
+}

@@ -1,0 +1,66 @@
+//! Bodies on their way in and out. A slow client holds no place in a queue, and the slowest are dropped
+//! when there are too many.
+
+use std::io;
+
+use axum::body::Body;
+use bytes::{Buf, Bytes};
+use futures_util::stream;
+use http::Response;
+use http::header::CONTENT_LENGTH;
+use hyper::body::{Body as _, Incoming};
+use shortstop_service::queue::busy;
+use shortstop_shared::{Error, Result};
+use shortstop_web::{MAX_BODY_BYTES, read_body};
+use tokio::sync::oneshot;
+
+use super::shelf::Shelf;
+
+const MOST_ARRIVING: usize = 256;
+const MOST_UNSENT_BYTES: usize = 48 << 20;
+const PIECE_BYTES: usize = 16 * 1024;
+
+pub struct SlowClients {
+    arriving: Shelf<oneshot::Sender<!>>,
+    unsent: Shelf<Bytes>,
+}
+
+impl Default for SlowClients {
+    fn default() -> Self {
+        Self { arriving: Shelf::new(MOST_ARRIVING), unsent: Shelf::new(MOST_UNSENT_BYTES) }
+    }
+}
+
+impl SlowClients {
+    pub async fn receive(&self, body: Incoming) -> Result<Body> {
+        if body.is_end_stream() {
+            return Ok(Body::empty());
+        }
+        let (place, dropped) = oneshot::channel();
+        let _ticket = self.arriving.put(1, place);
+        tokio::select! {
+            biased;
+            read = read_body(Body::new(body), MAX_BODY_BYTES) => read.map(Body::from),
+            _ = dropped => Err(busy()),
+        }
+    }
+
+    /// A connection is given a large answer piece by piece, so that it never holds the whole.
+    pub async fn send(&self, response: Response<Body>) -> Result<Response<Body>> {
+        if response.body().size_hint().lower() <= PIECE_BYTES as u64 {
+            return Ok(response);
+        }
+        let (mut head, body) = response.into_parts();
+        let whole = axum::body::to_bytes(body, usize::MAX).await.map_err(Error::internal)?;
+        head.headers.insert(CONTENT_LENGTH, whole.len().into());
+        let (count, ticket) = (whole.len().div_ceil(PIECE_BYTES), self.unsent.put(whole.len(), whole));
+        let next_piece = |rest: &mut Bytes| {
+            let piece = rest[..rest.len().min(PIECE_BYTES)].to_vec();
+            rest.advance(piece.len());
+            piece
+        };
+        let pieces =
+            (0..count).map(move |_| ticket.with(next_piece).ok_or(io::Error::from(io::ErrorKind::TimedOut)));
+        Ok(Response::from_parts(head, Body::from_stream(stream::iter(pieces))))
+    }
+}
