@@ -77,6 +77,7 @@ impl Background {
             .context("the last clicks were not written in time")??
             .context("the last clicks could not be written")?;
         self.loops.shutdown().await;
+        report("give up an order", self.service.abandon_order().await);
         let fold = async || report("count clicks", self.service.fold_journal().await);
         let fold_all = async { while fold().await.is_some_and(|folded| folded != Folded::Nothing) {} };
         let _ = timeout(LAST_FOLD_LIMIT, fold_all).await;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+/// A clone is the same queue.
+#[derive(Clone)]
 pub struct WorkQueue {
     places: Arc<Semaphore>,
     turns: Arc<Semaphore>,

@@ -38,7 +38,10 @@ pub struct Service {
     pub(crate) reputation: Option<ReputationCache>,
     pub(crate) blocklist_probes: RecentCache<String, bool>,
     pub(crate) link_locks: KeyLocks,
-    pub(crate) attempt_locks: KeyLocks,
+    /// For guesses at passwords that do not exist, and at those that do.
+    pub(crate) attempt_locks: [KeyLocks; 2],
+    /// The host whose certificate this process is ordering.
+    pub(crate) ordering_for: Mutex<Option<String>>,
 }
 
 impl Service {
@@ -62,7 +65,8 @@ impl Service {
             reputation: None,
             blocklist_probes: RecentCache::new(20_000),
             link_locks: KeyLocks::default(),
-            attempt_locks: KeyLocks::default(),
+            attempt_locks: Default::default(),
+            ordering_for: Mutex::default(),
         }
     }
 

@@ -131,7 +131,10 @@ impl Code {
         }
         // Decomposed, so that marks stay in order as their letters change.
         let letters: String = plain.as_ref().unwrap_or(self).0.nfd().collect();
-        let folded = letters.to_uppercase().to_lowercase().replace('ς', "σ").replace("i\u{307}", "i");
+        let mut folded = letters.to_uppercase().to_lowercase().replace('ς', "σ");
+        while folded.contains("i\u{307}") {
+            folded = folded.replace("i\u{307}", "i");
+        }
         let folded = CompactString::from(nfc(&folded));
         (folded != self.0).then_some(Self(folded))
     }
@@ -251,6 +254,13 @@ mod tests {
             assert_eq!(Code::alias(alias).unwrap().plain_form().unwrap().as_str(), plain);
         }
         assert_eq!(Code::alias("sale").unwrap().plain_form(), None);
+    }
+
+    #[test]
+    fn however_many_dots_an_i_has_it_folds_to_one_form() {
+        for alias in ["İ", "İ\u{307}", "i\u{307}\u{307}\u{307}"] {
+            assert_eq!(Code::alias(alias).unwrap().folded_form().unwrap().as_str(), "i");
+        }
     }
 
     #[test]

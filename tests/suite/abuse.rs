@@ -63,6 +63,20 @@ async fn every_way_in_passes_the_same_check(host: Host) {
     admin.link("again", json!({ "url": "https://host.example/phish" })).await;
 }
 
+async fn an_entry_needs_a_host_and_can_be_removed_as_it_is_listed(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let admin = &shortstop.admin;
+    let odd = ["http://./a", "h.example/a/%252e%252e/b", "h.example/a%E2%80%83b"];
+    let added = admin.post("/api/v1/blocklist", json!({ "entries": odd })).await.is(202);
+    assert_eq!((&added["accepted"], &added["rejected"][0]["index"]), (&json!(2), &json!(0)));
+    let listed = async || {
+        let page = admin.get("/api/v1/blocklist").await.is(200);
+        page["entries"].as_array().unwrap().iter().map(|entry| entry["entry"].clone()).collect::<Vec<_>>()
+    };
+    admin.post("/api/v1/blocklist/remove", json!({ "entries": listed().await })).await.is(200);
+    assert_eq!(listed().await, [(); 0].map(|()| Value::Null));
+}
+
 async fn a_sweep_takes_down_links_that_have_become_blocked_for_good(host: Host) {
     let shortstop = Deployment::start(host).await;
     let (owner, _) = shortstop.account("Owner").await;
@@ -273,6 +287,7 @@ async fn a_takedown_is_not_lifted_onto_a_blocked_destination(host: Host) {
 }
 
 on_both_hosts!(
+    an_entry_needs_a_host_and_can_be_removed_as_it_is_listed,
     a_takedown_is_not_lifted_onto_a_blocked_destination,
     every_way_in_passes_the_same_check,
     a_sweep_takes_down_links_that_have_become_blocked_for_good,

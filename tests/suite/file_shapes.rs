@@ -128,6 +128,26 @@ fn a_workbook_gives_its_values_whatever_their_format() {
 }
 
 #[test]
+fn a_small_file_that_would_swell_is_refused_before_it_does() {
+    let refusal = |part: String| {
+        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        archive.start_file("any/name", zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, part.as_bytes()).unwrap();
+        let mut options = Options::for_job("job");
+        options.max_loaded_bytes = 1 << 20;
+        Reader::open(archive.finish().unwrap(), &options).err().unwrap().to_string()
+    };
+    assert!(refusal(format!("</odd>{}", "<x:sheet/>".repeat(1_001))).contains("more than 1000 sheets"));
+    assert!(refusal(format!(r#"<Relationship Target="{}"/>"#, "a".repeat(40_000))).contains("too long"));
+    assert!(refusal("<si/>".repeat(50_000)).contains("is limited to 1 MB"));
+    assert!(!refusal(format!("<si>{}</si>", "a".repeat(900_000))).contains("is limited"));
+
+    let names: String = (0..26).map(|number| format!("bit.ly/n{number} ")).collect();
+    let rows = read(format!("Bitlink,Custom Link,Destination URL\nbit.ly/a,{names},example.com\n"));
+    assert!(rows[0].links[0].as_ref().is_err_and(|why| why.contains("25 custom links")), "{rows:?}");
+}
+
+#[test]
 fn a_code_survives_a_spreadsheet_and_an_edit() {
     let file = "short_url,code,url\ns.io/007,7,a.com\ns.io/1-2,2-Jan,a.com\ns.io/old,2027sale,a.com\n";
     assert_eq!(each(&read(file), "alias"), json!(["007", "1-2", "2027sale"]));

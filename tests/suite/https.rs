@@ -138,12 +138,12 @@ async fn http_2_gets_the_same_answers() {
             (send("GET", target, String::new()).await, send("HEAD", target, String::new()).await);
         assert_eq!((&head.headers["content-length"], none.len()), (&whole.len().into(), 0), "{target}");
     }
-    let rows = vec![json!({ "url": format!("https://example.com/{}", "a".repeat(1_000)) }); 600];
-    let (head, results) = send("POST", "/api/v1/batch", json!({ "links": rows }).to_string()).await;
-    assert_eq!(
-        (head.status.as_u16(), String::from_utf8_lossy(&results).matches(r#""status":201"#).count()),
-        (200, 600)
-    );
+    let rows = vec![json!({ "url": format!("https://example.com/{}", "a".repeat(5_000)) }); 100];
+    // More at once than their queue runs, on the one connection's window.
+    let batches = (0..8).map(|_| send("POST", "/api/v1/batch", json!({ "links": rows }).to_string()));
+    for (_, results) in join_all(batches).await {
+        assert_eq!(String::from_utf8_lossy(&results).matches(r#""status":201"#).count(), 100);
+    }
 }
 
 #[tokio::test]
@@ -165,7 +165,7 @@ async fn http_2_limits_streams_and_hangs_up_on_a_flood_of_resets() {
         .await
         .expect("it stayed open");
     let has = |bytes: &[u8]| answer.windows(bytes.len()).any(|window| window == bytes);
-    assert!(has(&[0, 3, 0, 0, 0, 32]), "no limit of 32 streams in {answer:?}");
+    assert!(has(&[0, 3, 0, 0, 0, 8]), "no limit of 8 streams in {answer:?}");
     assert!(has(&[&ENHANCE_YOUR_CALM[..], b"too_many_resets"].concat()), "{answer:?}");
     admin.get("/api/health").await.is(200);
 }
@@ -181,6 +181,7 @@ async fn settings_that_cannot_give_https_stop_the_start() {
         ("--https --base-url https://localhost --acme-ca none.pem", "cannot read none.pem"),
         ("--https --tls-cert cert.pem --tls-key key.pem", "leave out"),
         ("--tls-cert cert.pem --tls-key cert.pem", "not an unencrypted private key"),
+        ("--tls-cert key.pem --tls-key key.pem", "holds no certificate"),
         ("--tls-cert none.pem --tls-key key.pem", "cannot read none.pem"),
         ("--tls-cert cert.pem", "--tls-key"),
         ("--http-listen 127.0.0.1:0", "needs --https"),
@@ -192,6 +193,26 @@ async fn settings_that_cannot_give_https_stop_the_start() {
             .args(flags.split(' '));
         let ran = Ran::from(serve.current_dir(folder.path()).output().await.unwrap()).says(cause);
         assert!(ran.code != Some(0) && !folder.path().join("shortstop-data").exists(), "{flags}");
+    }
+}
+
+#[tokio::test]
+async fn an_order_that_a_stop_cuts_short_is_begun_again_at_the_next_start() {
+    // It takes connections, and never answers.
+    let (folder, silent) =
+        (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    std::fs::write(folder.path().join("root.pem"), Authority::default().root()).unwrap();
+    let flags = format!(
+        "serve --https --base-url https://localhost --http-listen 127.0.0.1:0 --acme-ca root.pem --acme-directory https://{}",
+        silent.local_addr().unwrap()
+    );
+    for _ in 0..2 {
+        let mut server = Server::start(
+            command("shortstop", NO_ENDPOINT).current_dir(folder.path()).args(flags.split(' ')),
+        )
+        .await;
+        eventually("it orders", async || server.log().contains("ordering a certificate").then_some(())).await;
+        assert!(server.stop().await.success());
     }
 }
 

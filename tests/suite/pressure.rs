@@ -5,10 +5,10 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use http::Method;
 use serde_json::json;
+use shortstop_tests::ADMIN_KEY;
 use shortstop_tests::binaries::{self, NO_ENDPOINT};
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::server::Server;
-use shortstop_tests::{ADMIN_KEY, eventually};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -78,9 +78,9 @@ async fn sign_ins_without_an_account_cost_no_hash_and_keep_out_no_one() {
     let from = |number: u32| {
         server.visitor().with("x-forwarded-for", &format!("10.1.{}.{}", number / 250, number % 250))
     };
-    let guess = async |number| {
-        let form = format!("email=nobody{number}%40example.org&password=a+long+password");
-        let status = from(number).submit("/app/sign-in", &form).await.status;
+    let guess = async |number: u32| {
+        let form = format!("email=nobody{}%40example.org&password=a+long+password", number % 60);
+        let status = from(number % 3).submit("/app/sign-in", &form).await.status;
         (status, std::time::Instant::now())
     };
     let real = async {
@@ -88,8 +88,8 @@ async fn sign_ins_without_an_account_cost_no_hash_and_keep_out_no_one() {
         from(999).submit("/door", "password=sesame").await.is(303);
         std::time::Instant::now()
     };
-    let (guesses, answered_at) = tokio::join!(join_all((0..300).map(guess)), real);
-    assert!(guesses.iter().all(|(status, _)| [403, 503].contains(status)));
+    let (guesses, answered_at) = tokio::join!(join_all((0..600).map(guess)), real);
+    assert!(guesses.iter().all(|(status, _)| [403, 429, 503].contains(status)));
     let later = guesses.iter().filter(|(_, at)| *at > answered_at).count();
     assert!(later > 20, "the real one waited for all but {later}");
 }
@@ -107,23 +107,80 @@ async fn bodies_that_never_come_hold_up_no_form_and_the_oldest_is_dropped() {
 }
 
 #[tokio::test]
-async fn a_full_queue_of_uploads_refuses_at_once_and_only_uploads() {
+async fn stalled_uploads_hold_up_no_other_and_the_oldest_is_dropped() {
     let (server, _data) = start().await;
     let head = format!(
-        "POST /api/v1/batch HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {ADMIN_KEY}\r\nContent-Length: 9\r\n\r\n"
+        "POST /api/v1/batch HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {ADMIN_KEY}\r\nContent-Length: 2000000\r\n\r\n"
     );
-    let (admin, mut stalled) = (server.admin(), join_all((0..37).map(|_| connect(&server, &head))).await);
+    let mut stalled = join_all((0..40).map(|_| connect(&server, &head))).await;
     let answers = stalled.iter_mut().map(|stream| Box::pin(status_line(stream)));
     assert_eq!(futures_util::future::select_all(answers).await.0, "HTTP/1.1 503");
-    let batch = async || admin.post("/api/v1/batch", json!({ "links": [] })).await;
-    let refusal = batch().await;
-    refusal.is_problem(503, "busy");
-    assert_eq!(refusal.header("retry-after"), "1");
+    server.admin().post("/api/v1/batch", json!({ "links": [] })).await.is(200);
+}
+
+#[tokio::test]
+async fn a_full_queue_refuses_at_once_and_keeps_out_nothing_else() {
+    let (server, _data) = start().await;
+    let (admin, rows) = (server.admin(), vec![json!({ "url": "example.com", "password": "sesame" }); 10]);
+    let batches = (0..30).map(|_| Box::pin(admin.post("/api/v1/batch", json!({ "links": rows }))));
+    let (first, _, _under_way) = futures_util::future::select_all(batches).await;
+    first.is_problem(503, "busy");
+    assert_eq!(first.header("retry-after"), "1");
     server.visitor().get("/a").await.is(302);
     admin.link("b", json!({})).await;
-    assert_eq!(admin.codes("").await.len(), 3);
-    drop(stalled);
-    eventually("there is room again", async || (batch().await.status == 200).then_some(())).await;
+    assert_eq!(admin.codes("q=door").await, ["door"]);
+}
+
+#[tokio::test]
+async fn a_body_in_tiny_pieces_takes_no_more_than_its_size() {
+    let (server, _data) = start().await;
+    let before = peak_mib(server.child.id().unwrap());
+    let mut stream =
+        connect(&server, "POST /nothing HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n").await;
+    let piece = format!("1{}\r\na\r\n", " ".repeat(8_000));
+    stream.write_all(format!("{}0\r\n\r\n", piece.repeat(4_000)).as_bytes()).await.unwrap();
+    assert_eq!(status_line(&mut stream).await, "HTTP/1.1 404");
+    assert!(peak_mib(server.child.id().unwrap()) - before < 10);
+}
+
+#[tokio::test]
+async fn a_newcomer_outlasts_connections_that_have_been_used() {
+    let data = tempfile::tempdir().unwrap();
+    let server = Server::on_folder(data.path(), &[("SHORTSTOP_MAX_CONNECTIONS", "16")]).await;
+    let (visit, mut used) = ("HEAD /nothing HTTP/1.1\r\nHost: h\r\n\r\n", Vec::new());
+    for _ in 0..15 {
+        used.push(connect(&server, visit).await);
+        status_line(used.last_mut().unwrap()).await;
+    }
+    let mut newcomer = connect(&server, "").await;
+    status_line(&mut connect(&server, visit).await).await;
+    newcomer.write_all(visit.as_bytes()).await.unwrap();
+    assert_eq!(status_line(&mut newcomer).await, "HTTP/1.1 404");
+}
+
+#[tokio::test]
+async fn a_stop_waits_for_an_answer_that_is_being_read() {
+    let (mut server, _data) = start().await;
+    let rows = vec![json!({ "url": format!("https://example.com/{}", "a".repeat(8_000)) }); 200];
+    server.admin().post("/api/v1/batch", json!({ "links": rows })).await.is(200);
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(4_096).unwrap();
+    let mut stream = socket.connect(server.url.trim_start_matches("http://").parse().unwrap()).await.unwrap();
+    let list = format!(
+        "GET /api/v1/links?limit=1000 HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {ADMIN_KEY}\r\n\r\n"
+    );
+    // Several, since the system's buffers may take the first.
+    stream.write_all(list.repeat(6).as_bytes()).await.unwrap();
+    status_line(&mut stream).await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let read_late = async {
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        let mut rest = Vec::new();
+        let _ = stream.read_to_end(&mut rest).await;
+        rest
+    };
+    let (status, rest) = tokio::join!(server.stop(), read_late);
+    assert!(status.success() && rest.ends_with(br#""next_cursor":null}"#), "cut off after {}", rest.len());
 }
 
 #[tokio::test]

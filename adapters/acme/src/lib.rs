@@ -14,6 +14,9 @@ use rcgen::{CertificateParams, DistinguishedName, KeyPair};
 use shortstop_service::certificates::{Authority, AuthorityError, Certificate, Order};
 
 pub const LETS_ENCRYPT: &str = instant_acme::LetsEncrypt::Production.url();
+/// It is unknown, or has been deactivated.
+const ACCOUNT_PROBLEMS: [&str; 2] =
+    ["urn:ietf:params:acme:error:accountDoesNotExist", "urn:ietf:params:acme:error:unauthorized"];
 const PATIENCE: RetryPolicy = RetryPolicy::new().timeout(Duration::from_secs(70));
 
 pub struct Acme {
@@ -74,7 +77,7 @@ impl Authority for Acme {
             Ok(pending) => Ok(Box::new(pending)),
             Err(error) => {
                 let needs_new_account = matches!(error.downcast_ref(), Some(instant_acme::Error::Api(problem))
-                    if problem.r#type.as_deref() == Some("urn:ietf:params:acme:error:accountDoesNotExist"));
+                    if problem.r#type.as_deref().is_some_and(|kind| ACCOUNT_PROBLEMS.contains(&kind)));
                 Err(AuthorityError { needs_new_account, ..error.into() })
             }
         }

@@ -23,6 +23,8 @@ use crate::structure;
 
 /// Far more than a link can hold, and far less than a batch.
 const MAX_LIST_BYTES: usize = 200_000;
+/// Each is a copy of the row.
+const MAX_CUSTOM_LINKS: usize = 25;
 
 pub enum Fault {
     Row(String),
@@ -194,6 +196,9 @@ impl Cells<'_> {
         let value = match option.kind {
             ValueKind::Text if option.name == "title" => json!(cells::title(text, notes)),
             ValueKind::Text => json!(text),
+            ValueKind::Tags | ValueKind::List if text.len() > MAX_LIST_BYTES => {
+                return Err(self.refuse(field, "is too long"));
+            }
             ValueKind::Tags => json!(cells::tags(text, self.mapping.columns.layout.tag_separators, notes)),
             ValueKind::Time => json!(self.time(field, DateMeans::Start)?),
             ValueKind::Count => json!(self.count(field)?),
@@ -203,7 +208,6 @@ impl Cells<'_> {
                 return Ok(None);
             }
             ValueKind::Password => json!(text),
-            ValueKind::List if text.len() > MAX_LIST_BYTES => return Err(self.refuse(field, "is too long")),
             ValueKind::List => {
                 let is_empty = text.strip_circumfix('[', ']').is_some_and(|items| items.trim().is_empty());
                 return Ok(self.value(field).filter(|_| !is_empty).map(String::from));
@@ -290,6 +294,9 @@ impl Cells<'_> {
 
         let customs = self.value(Field::CustomLinks).unwrap_or_default().split([',', ' ', '\n', '|']);
         let customs = customs.map(trimmed).filter(|text| !text.is_empty());
+        if customs.clone().count() > MAX_CUSTOM_LINKS {
+            return Err(Fault::Row(format!("A row can have up to {MAX_CUSTOM_LINKS} custom links.")));
+        }
         let mut names: Vec<_> =
             customs.map(|text| self.short_link(Field::CustomLinks, text)).collect::<Result<_, _>>()?;
         let main = (host, code);

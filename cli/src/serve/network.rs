@@ -60,7 +60,7 @@ pub struct Network {
     #[arg(long, env = "SHORTSTOP_IDLE_SECONDS", value_name = "N", default_value_t = 960, value_parser = clap::value_parser!(u32).range(1..))]
     idle_seconds: u32,
     /// Past this many, a new connection takes the place of an idle one
-    #[arg(long, env = "SHORTSTOP_MAX_CONNECTIONS", value_name = "N", default_value_t = 4_096, value_parser = clap::value_parser!(u32).range(16..))]
+    #[arg(long, env = "SHORTSTOP_MAX_CONNECTIONS", value_name = "N", default_value_t = 2_048, value_parser = clap::value_parser!(u32).range(16..))]
     max_connections: u32,
 }
 

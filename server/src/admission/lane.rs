@@ -7,8 +7,9 @@ use shortstop_web::MAX_BODY_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
-    /// A visitor's password, button or report, and a sign-in. These run beside the visits.
+    /// A visitor's password, button or report. These run beside the visits.
     Form,
+    SignIn,
     /// One link or record at a time.
     Small,
     /// Lists, searches, statistics and the dashboard's pages, which can read megabytes.
@@ -34,17 +35,21 @@ pub fn is_routed(request: &Parts) -> bool {
 }
 
 impl Lane {
-    pub const ALL: [Self; 4] = [Self::Form, Self::Small, Self::Large, Self::Upload];
+    pub const ALL: [Self; 5] = [Self::Form, Self::SignIn, Self::Small, Self::Large, Self::Upload];
 
     /// A route that is not named here counts as large, unless it is one of the API's changes.
-    pub fn of(request: &Parts, declared_bytes: u64) -> Self {
+    pub fn of(request: &Parts, declared_bytes: Option<u64>) -> Self {
         let (path, is_read) = (request.uri.path(), request.method.is_safe());
         let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix));
         let is_api = is_under(path, "/api/");
         let is_one_link = path.strip_prefix("/api/v1/links/").is_some_and(|code| !code.contains('/'));
-        if !is_read && (is_among(&["/app/sign-in", "/app/welcome"]) || !(is_api || is_dashboard(path))) {
+        // Some of the dashboard's forms may be long.
+        let may_be_long = !is_api && declared_bytes.is_none_or(|bytes| bytes > MAX_BODY_BYTES as u64);
+        if !is_api && !is_dashboard(path) {
             Self::Form
-        } else if !is_read && (is_among(&UPLOADS) || declared_bytes > MAX_BODY_BYTES as u64) {
+        } else if !is_read && is_among(&["/app/sign-in", "/app/welcome"]) {
+            Self::SignIn
+        } else if !is_read && (is_among(&UPLOADS) || may_be_long) {
             Self::Upload
         } else if (is_api && !is_read) || is_one_link || is_among(&SMALL_READS) {
             Self::Small
@@ -55,10 +60,11 @@ impl Lane {
 
     pub fn queue(self) -> WorkQueue {
         match self {
-            Self::Form => WorkQueue::new(512, 0),
+            Self::Form => WorkQueue::new(1_024, 0),
+            Self::SignIn => WorkQueue::new(512, 0),
             Self::Small => WorkQueue::new(256, 256),
             Self::Large => WorkQueue::new(8, 128),
-            Self::Upload => WorkQueue::new(4, 32),
+            Self::Upload => WorkQueue::new(4, 16),
         }
     }
 }

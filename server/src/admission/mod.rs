@@ -3,8 +3,10 @@
 mod lane;
 mod shelf;
 mod slow_clients;
+mod upload;
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
@@ -12,7 +14,7 @@ use http::request::Parts;
 use http::{Request, Response};
 use hyper::body::{Body as _, Incoming};
 use shortstop_redirect::Viewer;
-use shortstop_service::queue::WorkQueue;
+use shortstop_service::queue::{Place, WorkQueue};
 use shortstop_shared::{Error, Result};
 use tokio::runtime::Handle;
 use tower::ServiceExt;
@@ -20,18 +22,19 @@ use tower::ServiceExt;
 use self::lane::Lane;
 pub use self::lane::is_routed;
 use self::slow_clients::SlowClients;
+use self::upload::Upload;
 
-/// Forms need no key, so one address gets only half of their lane. That may be a whole venue's.
-const FORMS_FROM_ONE_NETWORK: usize = 256;
+/// Forms and sign-ins need no key, so one address gets only a part of their queues. It may be a whole venue's.
+const FROM_ONE_NETWORK: usize = 256;
 
 pub struct Admission {
     router: Router,
     workers: Handle,
     queues: [WorkQueue; Lane::ALL.len()],
     /// Networks share these by chance.
-    forms_by_network: [WorkQueue; 256],
+    by_network: [WorkQueue; 256],
     hasher: RandomState,
-    slow_clients: SlowClients,
+    slow_clients: Arc<SlowClients>,
 }
 
 impl Admission {
@@ -40,24 +43,33 @@ impl Admission {
             router,
             workers,
             queues: Lane::ALL.map(Lane::queue),
-            forms_by_network: std::array::from_fn(|_| WorkQueue::new(FORMS_FROM_ONE_NETWORK, 0)),
+            by_network: std::array::from_fn(|_| WorkQueue::new(FROM_ONE_NETWORK, 0)),
             hasher: RandomState::new(),
-            slow_clients: SlowClients::default(),
+            slow_clients: Arc::default(),
         }
     }
 
+    fn share_of(&self, viewer: &Viewer) -> Result<Place> {
+        let [index, ..] = self.hasher.hash_one(viewer.network()).to_le_bytes();
+        self.by_network[usize::from(index)].reserve()
+    }
+
     pub async fn run(&self, mut request: Parts, viewer: Viewer, body: Incoming) -> Result<Response<Body>> {
-        let lane = Lane::of(&request, body.size_hint().lower());
-        // An upload is read only once its key has been checked, and so in its turn.
-        let body = match lane {
-            Lane::Upload => Body::new(body),
-            _ => self.slow_clients.receive(body).await?,
+        let lane = Lane::of(&request, body.size_hint().exact());
+        let (body, held) = match lane {
+            Lane::Upload => {
+                let (upload, turn) =
+                    Upload::new(body, self.slow_clients.clone(), self.queues[lane as usize].clone());
+                (Body::new(upload), (None, turn))
+            }
+            _ => {
+                let body = self.slow_clients.receive(body).await?;
+                let share =
+                    matches!(lane, Lane::Form | Lane::SignIn).then(|| self.share_of(&viewer)).transpose()?;
+                let turn = self.queues[lane as usize].reserve()?.turn().await?;
+                (body, (share, Arc::new(turn.into())))
+            }
         };
-        let share = (lane == Lane::Form).then(|| {
-            let [index, ..] = self.hasher.hash_one(viewer.network()).to_le_bytes();
-            self.forms_by_network[usize::from(index)].reserve()
-        });
-        let held = (share.transpose()?, self.queues[lane as usize].reserve()?.turn().await?);
         request.extensions.insert(viewer);
         let routed = self.router.clone().oneshot(Request::from_parts(request, body));
         // A task of its own, so that a client that hangs up cannot stop a change halfway.

@@ -11,23 +11,29 @@ use http::header::CONTENT_LENGTH;
 use hyper::body::{Body as _, Incoming};
 use shortstop_service::queue::busy;
 use shortstop_shared::{Error, Result};
-use shortstop_web::{MAX_BODY_BYTES, read_body};
+use shortstop_web::{MAX_BODY_BYTES, MAX_UPLOAD_BYTES, read_body};
 use tokio::sync::oneshot;
 
 use super::shelf::Shelf;
 
 const MOST_ARRIVING: usize = 256;
+const MOST_UPLOADING_BYTES: usize = 64 << 20;
 const MOST_UNSENT_BYTES: usize = 48 << 20;
-const PIECE_BYTES: usize = 16 * 1024;
+const PIECE_BYTES: usize = 8 * 1024;
 
 pub struct SlowClients {
     arriving: Shelf<oneshot::Sender<!>>,
+    uploading: Shelf<oneshot::Sender<!>>,
     unsent: Shelf<Bytes>,
 }
 
 impl Default for SlowClients {
     fn default() -> Self {
-        Self { arriving: Shelf::new(MOST_ARRIVING), unsent: Shelf::new(MOST_UNSENT_BYTES) }
+        Self {
+            arriving: Shelf::new(MOST_ARRIVING),
+            uploading: Shelf::new(MOST_UPLOADING_BYTES),
+            unsent: Shelf::new(MOST_UNSENT_BYTES),
+        }
     }
 }
 
@@ -36,13 +42,14 @@ impl SlowClients {
         if body.is_end_stream() {
             return Ok(Body::empty());
         }
-        let (place, dropped) = oneshot::channel();
-        let _ticket = self.arriving.put(1, place);
-        tokio::select! {
-            biased;
-            read = read_body(Body::new(body), MAX_BODY_BYTES) => read.map(Body::from),
-            _ = dropped => Err(busy()),
-        }
+        read_on(&self.arriving, 1, body, MAX_BODY_BYTES).await.map(Body::from)
+    }
+
+    pub async fn receive_upload(&self, body: Incoming) -> Result<Bytes> {
+        let declared =
+            body.size_hint().exact().and_then(|bytes| bytes.try_into().ok()).unwrap_or(MAX_UPLOAD_BYTES);
+        read_on(&self.uploading, declared.clamp(MAX_BODY_BYTES, MAX_UPLOAD_BYTES), body, MAX_UPLOAD_BYTES)
+            .await
     }
 
     /// A connection is given a large answer piece by piece, so that it never holds the whole.
@@ -62,5 +69,20 @@ impl SlowClients {
         let pieces =
             (0..count).map(move |_| ticket.with(next_piece).ok_or(io::Error::from(io::ErrorKind::TimedOut)));
         Ok(Response::from_parts(head, Body::from_stream(stream::iter(pieces))))
+    }
+}
+
+async fn read_on(
+    shelf: &Shelf<oneshot::Sender<!>>,
+    weight: usize,
+    body: Incoming,
+    limit: usize,
+) -> Result<Bytes> {
+    let (place, dropped) = oneshot::channel();
+    let _ticket = shelf.put(weight, place);
+    tokio::select! {
+        biased;
+        read = read_body(Body::new(body), limit) => read,
+        _ = dropped => Err(busy()),
     }
 }

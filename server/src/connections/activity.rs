@@ -3,40 +3,68 @@
 use std::mem::DropGuard;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-const IDLE_CHECKS: u32 = 4;
+/// In microseconds.
+fn now() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_micros() as u64
+}
 
-/// Watching two counts costs less than a timer for each request, and also catches a client that never
-/// reads its answer.
-#[derive(Default)]
+/// Noting the time costs less than a timer for each request, and also catches a client that never reads its answer.
 pub struct Activity {
-    begun: AtomicU64,
-    ended: AtomicU64,
+    under_way: AtomicU64,
+    last_ended: AtomicU64,
+    /// A large answer holds a clone until its last piece has gone.
+    pub sending: Arc<()>,
     pub evicted: Notify,
+}
+
+impl Default for Activity {
+    fn default() -> Self {
+        Self {
+            under_way: 0.into(),
+            last_ended: now().into(),
+            sending: Arc::default(),
+            evicted: Notify::new(),
+        }
+    }
 }
 
 impl Activity {
     /// A request is under way until this is dropped.
     pub fn request(&self) -> impl Sized {
-        self.begun.fetch_add(1, Relaxed);
-        DropGuard::new(&self.ended, |ended| _ = ended.fetch_add(1, Relaxed))
+        self.under_way.fetch_add(1, Relaxed);
+        DropGuard::new(self, |activity| {
+            activity.last_ended.store(now(), Relaxed);
+            activity.under_way.fetch_sub(1, Relaxed);
+        })
     }
 
-    /// Whether no request is under way, and none has ended since `seen` was last brought up to date here.
-    pub fn is_idle_since(&self, seen: &mut u64) -> bool {
-        let ended = self.ended.load(Relaxed);
-        std::mem::replace(seen, ended) == ended && self.begun.load(Relaxed) == ended
+    /// When it was last in use, which is now during a request.
+    pub fn used_at(&self) -> u64 {
+        if self.under_way.load(Relaxed) > 0 { now() } else { self.last_ended.load(Relaxed) }
     }
 
     pub async fn idle_for(&self, limit: Duration) {
-        let (mut seen, mut quiet_checks) = (0, 0);
-        while quiet_checks < IDLE_CHECKS {
-            sleep(limit / IDLE_CHECKS).await;
-            quiet_checks = if self.is_idle_since(&mut seen) { quiet_checks + 1 } else { 0 };
+        while let Some(left) = limit.checked_sub(Duration::from_micros(now().saturating_sub(self.used_at())))
+        {
+            sleep(left).await;
+        }
+    }
+
+    /// Until nothing has been asked or sent for a second or so.
+    pub async fn finished(&self) {
+        loop {
+            let was_sending = Arc::strong_count(&self.sending) > 1;
+            tokio::join!(sleep(Duration::from_secs(1)), self.idle_for(Duration::from_secs(1)));
+            if !was_sending && Arc::strong_count(&self.sending) == 1 {
+                return;
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
-//! The limit on open connections. At the limit a newcomer takes the place of one that is idle.
+//! The limit on open connections. At the limit a newcomer takes the place of the one idle for longest.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -11,8 +11,8 @@ use super::activity::Activity;
 pub struct Crowd {
     most: usize,
     room: Arc<Semaphore>,
-    /// Each with what was seen of it when it last came to the front.
-    line: Mutex<VecDeque<(Weak<Activity>, u64)>>,
+    /// By when each was last known to be in use, and then by its address. Only the first is brought up to date.
+    line: Mutex<BTreeMap<(u64, usize), Weak<Activity>>>,
 }
 
 /// A connection's place, until it is dropped.
@@ -36,23 +36,24 @@ impl Crowd {
         };
         let (activity, mut line) = (Arc::<Activity>::default(), self.line.lock());
         if line.len() > 2 * self.most {
-            line.retain(|(activity, _)| activity.strong_count() > 0);
+            line.retain(|_, activity| activity.strong_count() > 0);
         }
-        line.push_back((Arc::downgrade(&activity), 0));
+        line.insert((activity.used_at(), Arc::as_ptr(&activity).addr()), Arc::downgrade(&activity));
         Some(Member { activity, _place: place })
     }
 
-    /// One that has been active goes to the back of the line. If all have, twice over, the first goes anyway.
+    /// If all are in use, one of them goes.
     pub fn evict_one(&self) {
         let mut line = self.line.lock();
-        let mut chances = 2 * line.len();
-        while let Some((weak, mut seen)) = line.pop_front() {
+        let mut chances = line.len();
+        while let Some(((known, address), weak)) = line.pop_first() {
             let Some(activity) = weak.upgrade() else { continue };
-            if chances == 0 || activity.is_idle_since(&mut seen) {
+            let used_at = activity.used_at();
+            if used_at == known || chances == 0 {
                 return activity.evicted.notify_one();
             }
             chances -= 1;
-            line.push_back((weak, seen));
+            line.insert((used_at, address), weak);
         }
     }
 }

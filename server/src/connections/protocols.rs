@@ -9,7 +9,7 @@ use axum::body::Body;
 use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, HOST};
 use http::{HeaderValue, Method, Request, Response, Uri};
-use http_body_util::{Either, Full};
+use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Body as _, Incoming};
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
@@ -26,7 +26,9 @@ use super::crowd::Member;
 /// As much as nginx and CloudFront take. It also bounds each of a connection's buffers.
 const MAX_HEAD_BYTES: u32 = 32 * 1024;
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
-const MAX_STREAMS: u32 = 32;
+/// Each can hold an answer that its client does not read.
+const MAX_STREAMS: u32 = 8;
+const MAX_UNSENT_BYTES: usize = 8 * 1024;
 /// Of streams that were reset before we saw them, and of those that we had to reset. A browser may open 100
 /// before it knows our limit.
 const MAX_RESETS: usize = 128;
@@ -74,7 +76,7 @@ impl<R: Responder> Connection<R> {
         let (peer, responder, activity) = (self.peer, &*self.responder, &*self.member.activity);
         let service = service_fn(|request| async move {
             let _under_way = activity.request();
-            Ok::<_, !>(responder.respond(request, peer).await)
+            Ok::<_, !>(noted(responder.respond(request, peer).await, activity))
         });
         let mut builder = http1::Builder::new();
         builder.max_header_size(MAX_HEAD_BYTES as usize).max_buf_size(MAX_HEAD_BYTES as usize).writev(false);
@@ -91,7 +93,7 @@ impl<R: Responder> Connection<R> {
                 let is_head = request.method() == Method::HEAD;
                 move_authority_to_host(&mut request);
                 let answer = responder.respond(request, peer).await;
-                Ok::<_, !>(if is_head { without_body(answer) } else { answer })
+                Ok::<_, !>(if is_head { without_body(answer) } else { noted(answer, &activity) })
             }
         });
         let mut builder = http2::Builder::new(TokioExecutor::new());
@@ -100,7 +102,7 @@ impl<R: Responder> Connection<R> {
             .max_pending_accept_reset_streams(MAX_RESETS)
             .max_local_error_reset_streams(MAX_RESETS)
             .max_header_list_size(MAX_HEAD_BYTES)
-            .max_send_buf_size(MAX_HEAD_BYTES as usize)
+            .max_send_buf_size(MAX_UNSENT_BYTES)
             .initial_connection_window_size(RECEIVE_WINDOW)
             .initial_stream_window_size(RECEIVE_WINDOW);
         let connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
@@ -116,23 +118,31 @@ async fn drive<C: Future>(
     idle_limit: Duration,
     mut stopping: watch::Receiver<()>,
 ) {
-    let last_call = async {
-        tokio::select! {
-            () = activity.idle_for(idle_limit) => {}
-            _ = stopping.changed() => {}
-        }
-    };
     tokio::select! {
         biased;
         _ = &mut connection => return,
         () = activity.evicted.notified() => return,
-        () = last_call => shut_down(connection.as_mut()),
+        () = activity.idle_for(idle_limit) => return,
+        _ = stopping.changed() => shut_down(connection.as_mut()),
     }
     tokio::select! {
         _ = connection => {}
-        () = activity.evicted.notified() => {}
-        () = activity.idle_for(Duration::from_secs(1)) => {}
+        () = activity.finished() => {}
     }
+}
+
+/// So that a stop waits for an answer that is sent in pieces.
+fn noted(answer: Answer, activity: &Activity) -> Answer {
+    answer.map(|body| match body {
+        Either::Right(pieces) if pieces.size_hint().exact().is_none() => {
+            let sending = activity.sending.clone();
+            Either::Right(Body::new(pieces.map_frame(move |frame| {
+                let _held = &sending;
+                frame
+            })))
+        }
+        whole => whole,
+    })
 }
 
 /// The handlers then see what HTTP/1.1 would have sent.

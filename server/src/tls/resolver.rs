@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use parking_lot::RwLock;
 use rustls::ServerConfig;
 use rustls::crypto::{CryptoProvider, ring};
@@ -17,9 +17,10 @@ static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(ring:
 
 /// Both are in PEM, and must belong together.
 pub fn certified_key(chain: &[u8], key: &[u8]) -> Result<Arc<CertifiedKey>> {
-    let chain = CertificateDer::pem_slice_iter(chain)
+    let chain: Vec<_> = CertificateDer::pem_slice_iter(chain)
         .collect::<Result<_, _>>()
         .context("the certificate is not PEM")?;
+    ensure!(!chain.is_empty(), "the certificate's file holds no certificate in PEM");
     let key =
         PrivateKeyDer::from_pem_slice(key).context("the key is not an unencrypted private key in PEM")?;
     Ok(Arc::new(CertifiedKey::from_der(chain, key, &PROVIDER).context("the key is not the certificate's")?))

@@ -146,11 +146,17 @@ impl Service {
     /// Removes entries. Links that they took down stay down until an admin lifts that.
     pub async fn unblock(&self, caller: &Caller, request: &BlocklistLines) -> Result<BlocklistChange> {
         caller.require(Permission::Administer)?;
-        let (patterns, change) = read_lines(request)?;
-        let removals: Vec<_> = patterns
-            .iter()
-            .map(|pattern| Write::Delete(key(entry_probe(pattern)), Expect::Anything))
-            .collect();
+        let (patterns, mut change) = read_lines(request)?;
+        let mut keys: HashSet<_> = patterns.iter().map(|pattern| key(entry_probe(pattern))).collect();
+        // An entry as it is listed need not parse to itself, as when its escapes hid a `..`.
+        let as_listed: Vec<_> = request.entries.iter().map(|line| key(probe("entry", line))).collect();
+        for (index, listed) in self.store.get_many(&as_listed).await?.into_iter().enumerate() {
+            if let Some(listed) = listed {
+                change.rejected.retain(|line| line.index != index);
+                keys.insert(listed.key);
+            }
+        }
+        let removals: Vec<_> = keys.into_iter().map(|key| Write::Delete(key, Expect::Anything)).collect();
         for chunk in removals.chunks(MAX_WRITES) {
             self.store.try_commit(chunk.to_vec()).await?;
         }

@@ -9,8 +9,9 @@ use shortstop_shared::error::Result;
 use shortstop_shared::link::PasswordHash;
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
+use crate::Service;
+use crate::password::Check;
 use crate::secret::{Secret, keyed_digest, printable};
-use crate::{Service, password};
 
 const GUESSES_BY_ONE: u32 = 10;
 const GUESSES_BY_ALL: u32 = 200;
@@ -81,7 +82,6 @@ impl Service {
         };
         let who: &[&str] =
             if is_known { &[target, "browser", &guesser.browser] } else { &[target, &guesser.network] };
-        let _turn = self.attempt_locks.lock(who).await;
         let (by_one, by_all) =
             (self.throttle(who, GUESSES_BY_ONE).await?, self.throttle(&[target], GUESSES_BY_ALL).await?);
         if !is_known {
@@ -89,7 +89,10 @@ impl Service {
         }
         // In this order, a refused guesser takes no place in the queue, and a full queue costs no guess.
         by_one.check().await?;
-        let check = password::Check::against(hash)?;
+        // Guesses at no password wait their turn within their own queue, so a flood of them is soon refused.
+        let pretence = hash.is_none().then(|| Check::against(None)).transpose()?;
+        let _turn = self.attempt_locks[usize::from(hash.is_some())].lock(who).await;
+        let check = pretence.map_or_else(|| Check::against(hash), Ok)?;
         // Charged first, so that guesses sent all at once are counted too.
         by_one.charge().await?;
         let is_right = check.passes(guess).await?;

@@ -15,6 +15,7 @@ pub(crate) use allowance::Allowances;
 pub use blocklist::{BlocklistChange, BlocklistEntry, BlocklistLines, MAX_BLOCKLIST_LINES, RejectedLine};
 pub use feed::patterns as read_feed_line;
 pub use guesses::Guesser;
+pub use pattern::Pattern;
 pub use reports::Report;
 pub use reputation::Reputation;
 pub(crate) use reputation::{ReputationCache, Verdict};

@@ -27,6 +27,9 @@ impl Pattern {
         if text.contains('/') {
             let url = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
             let destination = Destination::parse(&without_credentials(&url))?;
+            if destination.host().is_empty() {
+                return Err(Error::new(ErrorCode::InvalidHost, format!("{} has no host.", quoted(text))));
+            }
             return Ok(Self::Prefix { host: host_of(&destination), rest: rest_of(&destination) });
         }
         let host = parse_host(shortstop_shared::directory::host_name(

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use shortstop_shared::clock::{after, days};
+use shortstop_shared::clock::{after, days, is_within};
 use shortstop_shared::error::Result;
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
@@ -16,6 +16,8 @@ const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct HostCertificate {
     pub certificate: Option<Certificate>,
+    /// When that arrived, by our own clock.
+    pub(super) received_at: Timestamp,
     /// Until then, an instance is ordering one.
     pub(super) ordering_until: Option<Timestamp>,
     pub(super) challenge: Option<String>,
@@ -50,8 +52,12 @@ impl HostCertificate {
         let lifetime =
             |certificate: &Certificate| certificate.starts_at.duration_until(certificate.expires_at);
         let is_good = |certificate: &Certificate| {
-            certificate.issuer == directory
-                && now.duration_until(certificate.expires_at) > lifetime(certificate) / 3
+            // Each process replaces another authority's only once, and a wrong clock cannot order without end.
+            let is_ours = certificate.issuer == directory || self.received_at >= started_at;
+            let third = lifetime(certificate) / 3;
+            is_ours
+                && (now.duration_until(certificate.expires_at) > third
+                    || is_within(third, self.received_at, now))
         };
         let is_pausing = |failure: &Failure| {
             let doublings =
@@ -113,6 +119,14 @@ mod tests {
         assert_eq!(first_due(&issued(days(90)), "ca", START), 60 * 24 * 60);
         assert_eq!(first_due(&issued(days(6)), "ca", START), 4 * 24 * 60);
         assert_eq!(first_due(&issued(days(90)), "another", START), 0);
+    }
+
+    #[test]
+    fn one_that_has_just_arrived_is_not_ordered_again() {
+        let fresh = HostCertificate { received_at: START, ..issued(days(90)) };
+        assert!(!fresh.is_due("another", START, START));
+        let wrong_time = START + days(400);
+        assert!(!HostCertificate { received_at: wrong_time, ..fresh }.is_due("ca", START, wrong_time));
     }
 
     #[test]

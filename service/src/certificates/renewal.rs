@@ -78,6 +78,8 @@ impl Service {
             return Ok(true);
         }
 
+        tracing::info!(host, "ordering a certificate");
+        *self.ordering_for.lock() = Some(host.clone());
         let ordered = timeout(ORDER_LIMIT, self.order(authority, host)).await;
         let ordered = ordered.unwrap_or_else(|_| Err("the authority took too long".into()));
         match &ordered {
@@ -87,21 +89,31 @@ impl Service {
             Err(error) => tracing::error!(host, cause = error.cause, "cannot get a certificate"),
         }
         let finish = |state: HostCertificate| match &ordered {
-            Ok(certificate) => {
-                HostCertificate { certificate: Some(certificate.clone()), ..HostCertificate::default() }
-            }
+            Ok(certificate) => HostCertificate {
+                received_at: self.now(),
+                certificate: Some(certificate.clone()),
+                ..HostCertificate::default()
+            },
             Err(error) => {
-                let in_a_row = state.failure.map_or(0, |failure| failure.in_a_row) + 1;
+                let in_a_row = state.failure.as_ref().map_or(0, |failure| failure.in_a_row) + 1;
                 let failure = Failure { cause: error.cause.clone(), at: self.now(), in_a_row };
-                HostCertificate {
-                    certificate: state.certificate,
-                    failure: Some(failure),
-                    ..HostCertificate::default()
-                }
+                HostCertificate { failure: Some(failure), ordering_until: None, challenge: None, ..state }
             }
         };
         self.change_certificate(host, finish).await?;
+        *self.ordering_for.lock() = None;
         Ok(true)
+    }
+
+    /// For a process that has stopped in the middle of one, so that the next need not wait for its lease.
+    pub async fn abandon_order(&self) -> Result<()> {
+        let Some(host) = self.ordering_for.lock().take() else { return Ok(()) };
+        self.change_certificate(&host, |state| HostCertificate {
+            ordering_until: None,
+            challenge: None,
+            ..state
+        })
+        .await
     }
 
     async fn change_certificate(

@@ -16,14 +16,14 @@ pub const MAX_BATCH_BYTES: usize = 2 * 1024 * 1024;
 /// Parsed, each can take 40 times its size.
 const MAX_JSON_VALUES: usize = 200_000;
 
-/// Near enough: the commas outside strings.
+/// Near enough: the commas and opening brackets outside strings.
 fn count_values(json: &[u8]) -> usize {
     let (mut count, mut is_in_string, mut bytes) = (0, false, json.iter());
     while let Some(byte) = bytes.next() {
         match byte {
             b'\\' => _ = bytes.next(),
             b'"' => is_in_string = !is_in_string,
-            b',' if !is_in_string => count += 1,
+            b',' | b'{' | b'[' if !is_in_string => count += 1,
             _ => {}
         }
     }

@@ -1,5 +1,6 @@
 //! Every kind of file as rows of text cells. The kind is told from the content, not the name.
 
+mod archive;
 mod decoding;
 mod delimited;
 mod json;

@@ -1,11 +1,11 @@
 //! The sheet of an xlsx workbook that has links.
 
-use std::fmt::Display;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{BufReader, Read, Seek};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use shortstop_shared::error::quoted;
 
+use super::archive::{require_size, unreadable};
 use crate::cells::looks_like_url;
 use crate::error::FileError;
 use crate::formula::unguard;
@@ -13,29 +13,8 @@ use crate::options::Options;
 use crate::question::{Question, Setting};
 use crate::record::{HEAD_ROWS, MAX_COLUMNS, Record, too_large, too_wide};
 
-/// Shared strings are held whole, and the shortest take several times their size.
-const STRINGS_WEIGHT: u64 = 3;
 /// What the allocator adds to a short text.
 const TEXT_OVERHEAD: usize = 16;
-
-fn unreadable(error: impl Display) -> FileError {
-    FileError::Unreadable(format!("The file is not an xlsx workbook that can be read: {error}."))
-}
-
-/// A small archive can unpack to gigabytes, whatever sizes it declares.
-fn require_size(file: impl Read + Seek, options: &Options) -> Result<(), FileError> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
-    let mut left = options.max_loaded_bytes as u64;
-    for index in 0..archive.len() {
-        let part = archive.by_index(index).map_err(unreadable)?;
-        let is_strings = part.name_raw().to_ascii_lowercase().ends_with(b"sharedstrings.xml");
-        let size = io::copy(&mut part.take(left + 1), &mut io::sink()).map_err(unreadable)?;
-        left = left
-            .checked_sub(size * if is_strings { STRINGS_WEIGHT } else { 1 })
-            .ok_or_else(|| too_large("An unpacked workbook", options))?;
-    }
-    Ok(())
-}
 
 pub fn load(mut file: impl Read + Seek, options: &Options) -> Result<Vec<Record>, FileError> {
     require_size(&mut file, options)?;

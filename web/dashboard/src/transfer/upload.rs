@@ -19,8 +19,7 @@ use crate::answer::{Answer, Failure};
 use crate::session::Session;
 use crate::wording::number;
 
-/// In base64 this fits Lambda's 6 MB.
-pub const MAX_FILE_BYTES: usize = 4 << 20;
+pub const MAX_FILE_BYTES: usize = shortstop_web::MAX_UPLOAD_BYTES;
 /// A small workbook can unpack to far more than a function has memory for.
 const MAX_UNPACKED_BYTES: usize = 64 << 20;
 /// Each step reads the file again, so the number of steps is kept small.
