@@ -143,7 +143,7 @@ fn a_small_file_that_would_swell_is_refused_before_it_does() {
     assert!(!refusal(format!("<si>{}</si>", "a".repeat(900_000))).contains("is limited"));
 
     let names: String = (0..26).map(|number| format!("bit.ly/n{number} ")).collect();
-    let rows = read(format!("Bitlink,Custom Link,Destination URL\nbit.ly/a,{names},example.com\n"));
+    let rows = read(format!("Link,Custom Link,Destination URL\nbit.ly/a,{names},example.com\n"));
     assert!(rows[0].links[0].as_ref().is_err_and(|why| why.contains("25 custom links")), "{rows:?}");
 }
 
