@@ -45,7 +45,8 @@ pub async fn run(options: Options) -> Result<()> {
     tracing::info!(address, store = %options.store.location(), "serving");
 
     let (front, limits, sqlite) = (options.network.front(), options.network.limits(), opened.sqlite.clone());
-    Server { service, front, locator, sqlite, limits, tls }.run(listener, stop).await?;
+    // As a task, so that a new connection need not cross from this thread to one that answers it.
+    tokio::spawn(Server { service, front, locator, sqlite, limits, tls }.run(listener, stop)).await??;
     tracing::info!("stopped");
     Ok(())
 }

@@ -9,14 +9,14 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::crowd::Crowd;
+use super::crowd::{Crowd, OVERLAP};
 use super::protocols::{Connection, Responder};
 
 /// Long enough for a batch to finish.
 const DRAIN_TIME: Duration = Duration::from_secs(27);
 const BACKLOG: u32 = 4_096;
-/// For the store, and for what the server itself connects to.
-const OTHER_FILES: u64 = 256;
+/// For the store, for what the server itself connects to, and for connections on their way out.
+const OTHER_FILES: u64 = 192 + OVERLAP as u64;
 
 #[derive(Clone, Copy)]
 pub struct Limits {

@@ -8,6 +8,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::activity::Activity;
 
+/// Newcomers who may be in before those whose places they take are out. Waiting for each in turn is so slow on
+/// a busy machine that visitors queue behind them.
+pub const OVERLAP: usize = 128;
+
 pub struct Crowd {
     most: usize,
     room: Arc<Semaphore>,
@@ -23,19 +27,16 @@ pub struct Member {
 
 impl Crowd {
     pub fn new(most: usize) -> Self {
-        Self { most, room: Arc::new(Semaphore::new(most)), line: Mutex::default() }
+        Self { most, room: Arc::new(Semaphore::new(most + OVERLAP)), line: Mutex::default() }
     }
 
     pub async fn admit(&self) -> Option<Member> {
-        let place = match self.room.clone().try_acquire_owned() {
-            Ok(place) => place,
-            Err(_) => {
-                self.evict_one();
-                self.room.clone().acquire_owned().await.ok()?
-            }
-        };
+        if self.room.available_permits() <= OVERLAP {
+            self.evict_one();
+        }
+        let place = self.room.clone().acquire_owned().await.ok()?;
         let (activity, mut line) = (Arc::<Activity>::default(), self.line.lock());
-        if line.len() > 2 * self.most {
+        if line.len() > 2 * (self.most + OVERLAP) {
             line.retain(|_, activity| activity.strong_count() > 0);
         }
         line.insert((activity.used_at(), Arc::as_ptr(&activity).addr()), Arc::downgrade(&activity));
