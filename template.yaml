@@ -291,6 +291,13 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:Query]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}/index/by-owner"
+            # When a key was last used.
+            - Effect: Allow
+              Action: [dynamodb:PutItem]
+              Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["key-use#*"]
       Events:
         List:
           Type: HttpApi
@@ -316,6 +323,7 @@ Resources:
                 - dynamodb:DeleteItem
                 - dynamodb:PutItem
                 - dynamodb:Query
+                - dynamodb:Scan
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
             - Effect: Allow
               Action: [dynamodb:Query]
@@ -353,7 +361,13 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:BatchGetItem, dynamodb:DeleteItem, dynamodb:PutItem, dynamodb:Query, dynamodb:Scan]
+              Action:
+                - dynamodb:BatchGetItem
+                - dynamodb:ConditionCheckItem
+                - dynamodb:DeleteItem
+                - dynamodb:PutItem
+                - dynamodb:Query
+                - dynamodb:Scan
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
             - Effect: Allow
               Action: [dynamodb:Query]

@@ -14,7 +14,7 @@ from typing import Any
 
 from api import BROWSER, Client
 from processes import TARGET, cpu_seconds, local_stack, peak_mib, print_table
-from routes import every_request, link
+from routes import Request, every_request, link
 
 FIELDS = "#Fields: date time c-ip c-country cs-method x-host-header cs-uri-stem sc-status cs(Referer) cs(User-Agent)\n"
 UNITS_FILE = TARGET / "capacity.json"
@@ -66,12 +66,19 @@ def main() -> None:
                 f"{lines:,} lines on {links:,} links: {cpu_seconds(pid) - cpu:.2f} s of CPU, "
                 f"{time.perf_counter() - began:.1f} s in all, peak {peak_mib(pid):.0f} MiB"
             )
-        for request in every_request(admin):
-            # The first call fills the caches.
-            request.prepare(admin)()
-            count(request.name, request.prepare(admin))
+
+        def count_each(requests: list[Request]) -> None:
+            for request in requests:
+                # The first call fills the caches.
+                request.prepare(admin)()
+                count(request.name, request.prepare(admin))
+
+        count("A run of the jobs, with nothing to do", lambda: control.ok("POST", "/jobs"))
+        requests, scanning = every_request(admin)
+        count_each(requests)
         total = sum(1 for _ in admin.all_links("limit=1000&status=all"))
         count(f"One pass of a sweep over {total:,} links", lambda: control.ok("POST", "/jobs"))
+        count_each(scanning)
     UNITS_FILE.write_text(json.dumps(counted))
     rows = [[name, *(f"{figure:,g}" for figure in figures)] for name, figures in counted.items()]
     print_table(["Work", "Calls", "Read units", "Write units"], rows)

@@ -31,7 +31,7 @@ CLICKS_FOR_EACH_CREATE = 86.4  # the design load's ratio
 STORED_BYTES_FOR_EACH_LINK = 1_400  # claim, link and index entry, with DynamoDB's overhead
 MONTH = 30 * 86_400
 CREATING_INSTANCES = 3
-JOBS_RUN = 0.05, 3, 2  # seconds, read units and write units, with nothing to do
+JOBS_SECONDS = 0.05  # with nothing to do
 # For one account and page, an instance asks about 20 queries an hour, and the page every 5 minutes.
 CAMPAIGN_LOOK_UPS_AN_HOUR = 20 + 12
 
@@ -108,17 +108,16 @@ def invocation(gigabytes: float, seconds: float) -> float:
     return INVOCATION / 1e6 + gigabytes * seconds * GB_SECOND
 
 
-def print_idle_cost() -> None:
+def print_idle_cost(jobs_run: tuple[float, float]) -> None:
     template = (Path(__file__).parents[1] / "template.yaml").read_text()
     watched = len(re.findall(r"^ +Namespace: ", template, re.MULTILINE))
     own_metrics = template.count("Type: AWS::Logs::MetricFilter")
     secrets = template.count("Type: AWS::SecretsManager::Secret")
-    seconds, reads, writes = JOBS_RUN
     parts = {
         f"Alarms, on {watched} metrics": watched * ALARM_METRIC,
         "The metric of counted logs": own_metrics * CUSTOM_METRIC,
         f"{secrets} secrets": secrets * SECRET,
-        "The jobs function, once a minute": MONTH / 60 * (invocation(0.5, seconds) + dollars(reads, writes)),
+        "The jobs function, once a minute": MONTH / 60 * (invocation(0.5, JOBS_SECONDS) + dollars(*jobs_run)),
     }
     parts["In all"] = sum(parts.values())
     parts["With the dashboard"] = parts["In all"] + DASHBOARD
@@ -191,7 +190,7 @@ def main() -> None:
     costs = ["CloudFront", "Origin", "Counting", "Creates", "Total", "A million clicks"]
     print_table(["Traffic", "Edge hits", "Function hits", *costs], bills)
     print_table(["On average", "CloudFront a second", "Gateway a second", "Concurrency", "Reads", "Writes"], quotas)
-    print_idle_cost()
+    print_idle_cost(units["A run of the jobs, with nothing to do"])
     print_web_risk_cost()
 
 

@@ -31,6 +31,9 @@ PAGES = [
     "/app/overview",
     "/app/transfer",
     "/app/keys",
+    "/app/audit",
+    "/app/security",
+    "/app/workspaces",
     "/app/accounts",
     "/app/reports",
     "/app/blocklist",
@@ -110,7 +113,8 @@ def measure(size: int, folder: Path, note: Callable[[str, str], None]) -> None:
             weight = f"{len(gzip.compress(reply.body)) / 1000:.0f} kB"
             note(f"`{page}`", f"{milliseconds(partial(partial, browser.ok, 'GET', page))}, {weight}")
         admin = server.admin()
-        for request in every_request(admin):
+        requests, scanning = every_request(admin)
+        for request in requests:
             note(request.name, milliseconds(partial(request.prepare, admin)))
         note("`blocklist add`, as many entries", run(server.url, "blocklist", "add", "--file", feed))
         run(server.url, "job", "blocklist-sweep", "--wait")
@@ -120,6 +124,8 @@ def measure(size: int, folder: Path, note: Callable[[str, str], None]) -> None:
             return partial(admin.ok, "POST", "/api/v1/links", {"url": f"https://new{next(hosts)}.example/"})
 
         note("Create, with that blocklist", milliseconds(create_on_a_new_host))
+        for request in scanning:
+            note(request.name, milliseconds(partial(request.prepare, admin)))
 
 
 def main() -> None:

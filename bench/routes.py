@@ -1,6 +1,7 @@
 """A request for each route of the API, for `features` to time and `capacity` to count."""
 
 import itertools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,12 @@ from typing import Any
 from api import Client, destination
 
 NUMBERS = itertools.count()
+# These take a person's password, code or sign-in. Each costs a hash at most, and one write.
+PERSONAL = {
+    ("POST", "/api/v1/second-factor"),
+    ("POST", "/api/v1/second-factor/remove"),
+    ("DELETE", "/api/v1/sign-ins/{id}"),
+}
 
 
 @dataclass
@@ -17,13 +24,13 @@ class Request:
     route: str
     body: Callable[[], Any] = lambda: None
     query: str = ""
-    # Runs before each timed request, and returns what goes in the route's braces.
+    # Runs before each timed request, and returns what goes in the route's braces, with spaces between.
     subject: Callable[[], str] = lambda: "busy"
     headers: Callable[[], dict[str, str]] = field(default=dict)
 
     def prepare(self, admin: Client) -> Callable[[], Any]:
-        head, _, rest = self.route.partition("{")
-        path = head + (self.subject() + rest.partition("}")[2] if rest else "") + (self.query and f"?{self.query}")
+        parts = iter(self.subject().split())
+        path = re.sub(r"\{\w+\}", lambda _: next(parts), self.route) + (self.query and f"?{self.query}")
         body, plain, extra = self.body(), admin.headers, self.headers()
 
         def send() -> Any:
@@ -40,8 +47,8 @@ def link(number: int) -> dict[str, Any]:
     return {"url": destination(number), "title": f"Offer {number}", "tags": [f"tag{number % 20}"]}
 
 
-def every_request(admin: Client) -> list[Request]:
-    """Expects a link named `busy`. Fails if a documented route is missing."""
+def every_request(admin: Client) -> tuple[list[Request], list[Request]]:
+    """The second list is for the very end. Expects a link named `busy`. Fails if a documented route is missing."""
 
     def unique() -> str:
         return f"n{next(NUMBERS)}"
@@ -78,6 +85,23 @@ def every_request(admin: Client) -> list[Request]:
     account, host = made("accounts", {"name": "Member"}), new_host()
     one, accounts, domains = "/api/v1/links/{code}", "/api/v1/accounts", "/api/v1/domains"
     known = entries()
+    team, workspaces = made("workspaces", {"name": "Team"}), "/api/v1/workspaces/{id}"
+    member = workspaces + "/members/{account}"
+
+    def in_team() -> dict[str, str]:
+        return {"Shortstop-Workspace": team}
+
+    def empty_team() -> str:
+        return made("workspaces", {"name": unique()})
+
+    def outsider() -> str:
+        return f"{team} {made('accounts', {'name': 'n'})}"
+
+    def insider() -> str:
+        subject = outsider()
+        admin.ok("PUT", "/api/v1/workspaces/{}/members/{}".format(*subject.split()), {"role": "viewer"})
+        return subject
+
     requests = [
         Request("Redirect, cached", "GET", "/{code}"),
         Request("Redirect, not cached", "GET", "/{code}", subject=new_link),
@@ -132,19 +156,48 @@ def every_request(admin: Client) -> list[Request]:
         Request("Remove a host", "DELETE", domains + "/{host}", subject=new_host),
         Request("Dismiss a report", "DELETE", "/api/v1/reports/{id}", subject=report),
         Request("List reports", "GET", "/api/v1/reports"),
+        Request("Make a workspace", "POST", "/api/v1/workspaces", lambda: {"name": unique()}),
+        Request("List workspaces", "GET", "/api/v1/workspaces"),
+        Request("Read a workspace", "GET", workspaces, subject=lambda: team),
+        Request("Rename a workspace", "PATCH", workspaces, lambda: {"name": unique()}, subject=lambda: team),
+        Request("Add a member", "PUT", member, lambda: {"role": "editor"}, subject=outsider),
+        Request("Remove a member", "DELETE", member, subject=insider),
+        Request("Create in a workspace", "POST", "/api/v1/links", lambda: link(1), headers=in_team),
+        Request("Move a link", "POST", f"{one}/move", lambda: {"workspace": team}, subject=new_link),
+        Request("A workspace's audit log", "GET", "/api/v1/audit", query="workspace=Personal"),
+        Request("The whole audit log", "GET", "/api/v1/audit"),
+        Request("An audit search that finds nothing", "GET", "/api/v1/audit", query="workspace=Personal&target=none"),
+        Request("Export an audit log", "GET", "/api/v1/audit/export", headers=in_team),
+        Request("List sign-ins", "GET", "/api/v1/sign-ins"),
+        Request("End all sign-ins", "DELETE", "/api/v1/sign-ins"),
+        Request("A second factor's secret", "POST", "/api/v1/second-factor/secret"),
+        Request("Read the settings", "GET", "/api/v1/settings"),
+        Request("Edit the settings", "PATCH", "/api/v1/settings", lambda: {"passwords": True}),
         Request("Health", "GET", "/api/health"),
         Request("Diagnostics", "GET", "/api/v1/diagnostics"),
         Request("OpenAPI", "GET", "/api/openapi.json"),
         Request("Take down an account", "POST", accounts + "/{id}/takedown", subject=lambda: account),
         Request("Poll a job", "GET", "/api/v1/jobs/{id}", subject=lambda: f"takedown-{account}"),
+        Request("Take down a workspace", "POST", f"{workspaces}/takedown", subject=empty_team),
         # Last, since they start a sweep.
         Request("Unblock 1,000", "POST", "/api/v1/blocklist/remove", entries),
         Request("Block 1,000", "POST", "/api/v1/blocklist", entries),
         Request("Block 1,000 again", "POST", "/api/v1/blocklist", lambda: known),
         Request("List the blocklist", "GET", "/api/v1/blocklist"),
     ]
+    # Each starts a job that reads the whole store.
+    scanning = [
+        Request("Delete a workspace", "DELETE", workspaces, subject=empty_team),
+        Request(
+            "Remove an account",
+            "DELETE",
+            accounts + "/{id}",
+            query=f"links_to={team}",
+            subject=lambda: made("accounts", {"name": "n"}),
+        ),
+    ]
     paths = admin.ok("GET", "/api/openapi.json").json()["paths"]
     documented = {(method.upper(), path) for path, methods in paths.items() for method in methods}
-    if missing := documented - {(request.method, request.route) for request in requests}:
+    if missing := documented - PERSONAL - {(request.method, request.route) for request in requests + scanning}:
         raise SystemExit(f"routes without a benchmark: {missing}")
-    return requests
+    return requests, scanning

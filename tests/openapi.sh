@@ -6,7 +6,9 @@ scratch=$(mktemp -d)
 cd "$scratch"
 
 export SHORTSTOP_ADMIN_KEY=a-key-for-schemathesis-0123456789abcdef
-"$binary" serve --listen 127.0.0.1:0 --data data >greeting &
+# The server asks any issuer that it is given for its description, and must reach none.
+env -i SHORTSTOP_ADMIN_KEY="$SHORTSTOP_ADMIN_KEY" ALL_PROXY=http://127.0.0.1:1 \
+  "$binary" serve --listen 127.0.0.1:0 --data data >greeting &
 server=$!
 trap 'kill $server; wait $server; rm -rf "$scratch"' EXIT
 until url=$(sed -n 's/^Listening on //p' greeting) && [ -n "$url" ]; do

@@ -3,22 +3,24 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use shortstop_shared::directory::{AppFile, AppFileContent, Directory, Domain, host_name};
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::DomainId;
+use shortstop_shared::link::{DomainId, WorkspaceId};
 use shortstop_shared::store::{Expect, Record, Write};
 use url::Url;
 use utoipa::ToSchema;
 
 use crate::Service;
-use crate::accounts::{Caller, Permission};
+use crate::accounts::{ActorRecord, Caller, Permission};
+use crate::audit::{Event, Target, differences};
 use crate::contention::transact;
 use crate::destination::{Destination, parse_host};
 use crate::field::{given, refusal};
 
 /// CloudFront's default quota of names on one distribution.
 const MAX_HOSTS: usize = 100;
+const MAX_WORKSPACES: usize = 200;
 const MAX_DIRECTORY_BYTES: usize = 300_000;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -30,6 +32,11 @@ pub struct DomainView {
     pub default: bool,
     pub root_redirect: Option<String>,
     pub not_found_redirect: Option<String>,
+    /// Whether the caller's workspace may put links on it.
+    #[serde(default)]
+    pub usable: bool,
+    /// The only workspaces that may, unless this is empty. `null` for all but admins.
+    pub workspaces: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -65,6 +72,9 @@ pub struct DomainPatch {
     /// The file's JSON.
     #[serde(default, deserialize_with = "given")]
     pub assetlinks: Option<Option<Value>>,
+    /// Keeps the domain for these. Links that others have on it stay, and can be edited.
+    #[serde(default, deserialize_with = "given")]
+    pub workspaces: Option<Option<Vec<String>>>,
 }
 
 /// The domain that a caller means by `host`: a registered name, or the base URL's.
@@ -92,6 +102,7 @@ pub(crate) fn carry_over(old: &Directory, restored: &mut Directory) -> Result<()
         let same = domain_mut(restored, domain.id)?;
         same.hosts.splice(0..0, domain.hosts.iter().cloned());
         same.has_links |= domain.has_links;
+        same.workspaces.clone_from(&domain.workspaces);
     }
     restored.others.retain(|domain| !domain.hosts.is_empty());
     restored.last_id = restored.last_id.max(old.last_id);
@@ -109,7 +120,7 @@ fn domain_mut(directory: &mut Directory, id: DomainId) -> Result<&mut Domain> {
 }
 
 impl DomainView {
-    fn of(directory: &Directory, id: DomainId) -> Result<Self> {
+    fn of(directory: &Directory, id: DomainId, caller: &Caller) -> Result<Self> {
         let domain = directory.by_id(id).ok_or_else(just_removed)?;
         let host = directory.own_host(id).unwrap_or(directory.base_host());
         Ok(Self {
@@ -118,8 +129,30 @@ impl DomainView {
             default: id == DomainId::DEFAULT,
             root_redirect: domain.root_redirect.clone(),
             not_found_redirect: domain.not_found_redirect.clone(),
+            usable: domain.is_open_to(&caller.workspace.id),
+            workspaces: caller
+                .can(Permission::Oversee)
+                .then(|| domain.workspaces.iter().map(ToString::to_string).collect()),
         })
     }
+}
+
+/// What the audit log tells of the domain that `host` names.
+fn audited(directory: &Directory, host: &str) -> Value {
+    named(directory, host).map_or_default(|domain| {
+        let Domain { hosts, root_redirect, not_found_redirect, workspaces, .. } = domain;
+        json!({
+            "hosts": hosts,
+            "root_redirect": root_redirect,
+            "not_found_redirect": not_found_redirect,
+            "workspaces": Some(workspaces).filter(|kept_for| !kept_for.is_empty()),
+            "base_url": directory.base_url.as_ref().filter(|_| domain.id == DomainId::DEFAULT),
+        })
+    })
+}
+
+fn event(action: &str, by: ActorRecord, host: &str) -> Option<Event> {
+    Some(Event::new(action, by, Target::Named(host.to_owned())))
 }
 
 fn unknown(host: &str) -> String {
@@ -158,10 +191,22 @@ impl Service {
         id.ok_or_else(|| Error::new(ErrorCode::UnknownDomain, unknown(host)).in_field("domain"))
     }
 
+    pub(crate) async fn require_open_domain(&self, id: DomainId, workspace: &WorkspaceId) -> Result<()> {
+        let directory = self.directory().await?;
+        if *workspace == WorkspaceId::DOCTOR
+            || directory.by_id(id).is_none_or(|domain| domain.is_open_to(workspace))
+        {
+            return Ok(());
+        }
+        let host = quoted(directory.own_host(id).unwrap_or(directory.base_host()));
+        Err(Error::new(ErrorCode::DomainKept, format!("An admin keeps {host} for other workspaces."))
+            .in_field("domain"))
+    }
+
     /// Makes a domain permanent before a link goes on it.
     pub(crate) async fn make_domain_permanent(&self, id: DomainId) -> Result<()> {
         if id != DomainId::DEFAULT && !self.directory().await?.by_id(id).is_some_and(|own| own.has_links) {
-            self.change_directory(&[], |directory| {
+            self.change_directory(None, &[], |directory| {
                 domain_mut(directory, id)?.has_links = true;
                 Ok(())
             })
@@ -173,7 +218,7 @@ impl Service {
     /// The old base URL's host stays on as another name, so its links keep their meaning.
     pub async fn set_base_url(&self, url: &Url) -> Result<()> {
         let host = url.host_str().unwrap_or_default().trim_end_matches('.').to_owned();
-        self.change_directory(&[], |directory| {
+        self.change_directory(event("settings.edited", ActorRecord::operator(), &host), &[], |directory| {
             match directory.registered(&host) {
                 Some(domain) if domain.id != DomainId::DEFAULT => return Err(taken(&host)),
                 Some(_) => {}
@@ -185,9 +230,9 @@ impl Service {
         .await
     }
 
-    pub async fn list_domains(&self) -> Result<Vec<DomainView>> {
+    pub async fn list_domains(&self, caller: &Caller) -> Result<Vec<DomainView>> {
         let directory = self.fresh_directory().await?;
-        directory.domains().map(|domain| DomainView::of(&directory, domain.id)).collect()
+        directory.domains().map(|domain| DomainView::of(&directory, domain.id, caller)).collect()
     }
 
     pub async fn add_host(&self, caller: &Caller, request: &NewHost) -> Result<DomainView> {
@@ -200,7 +245,7 @@ impl Service {
         if self.fresh_directory().await?.base_host() == host {
             return Err(taken(&host));
         }
-        let added = self.change_directory(&[], |directory| {
+        let added = self.change_directory(event("domain.added", caller.into(), &host), &[], |directory| {
             if directory.registered(&host).is_some() {
                 return Err(taken(&host));
             }
@@ -220,7 +265,7 @@ impl Service {
             Ok(id)
         });
         let id = added.await?;
-        DomainView::of(&*self.directory().await?, id)
+        DomainView::of(&*self.directory().await?, id, caller)
     }
 
     pub async fn edit_domain(&self, caller: &Caller, host: &str, patch: &DomainPatch) -> Result<DomainView> {
@@ -255,14 +300,34 @@ impl Service {
                 Some(Some(_)) => return Err(refusal(field, "must be a JSON object or array".into())),
             });
         }
-        self.change_directory(&files, |directory| {
+        let kept_for = match &patch.workspaces {
+            Some(named) => Some(self.workspace_ids(caller, named.as_deref().unwrap_or_default()).await?),
+            None => None,
+        };
+        let touched = json!({ "app_files": !files.is_empty() });
+        let edited = event("domain.edited", caller.into(), host.trim()).map(|event| event.stating(&touched));
+        self.change_directory(edited, &files, |directory| {
             let domain = domain_mut(directory, id)?;
+            domain.workspaces = kept_for.clone().unwrap_or(domain.workspaces.clone());
             domain.root_redirect = root.clone().unwrap_or(domain.root_redirect.take());
             domain.not_found_redirect = not_found.clone().unwrap_or(domain.not_found_redirect.take());
             Ok(())
         })
         .await?;
-        DomainView::of(&*self.directory().await?, id)
+        DomainView::of(&*self.directory().await?, id, caller)
+    }
+
+    async fn workspace_ids(&self, caller: &Caller, named: &[String]) -> Result<Vec<WorkspaceId>> {
+        if named.len() > MAX_WORKSPACES {
+            return Err(refusal("workspaces", format!("can hold up to {MAX_WORKSPACES}")));
+        }
+        let mut ids = Vec::new();
+        for named in named {
+            let id =
+                self.any_workspace(caller, named).await.map_err(|error| error.in_field("workspaces"))?.id;
+            ids.extend((!ids.contains(&id)).then_some(id));
+        }
+        Ok(ids)
     }
 
     /// A removed host answers for the default domain, so one that has had links of its own must stay.
@@ -273,7 +338,7 @@ impl Service {
         if self.fresh_directory().await?.base_host() == name {
             return Err(in_use("is the base URL's host"));
         }
-        self.change_directory(&[], |directory| {
+        self.change_directory(event("domain.removed", caller.into(), &name), &[], |directory| {
             let id = directory.registered(&name).ok_or_else(|| Error::not_found(unknown(host)))?.id;
             let domain = domain_mut(directory, id)?;
             if domain.has_links {
@@ -286,8 +351,10 @@ impl Service {
         .await
     }
 
+    /// `event` is logged with what has changed for the host that it names.
     pub(crate) async fn change_directory<T>(
         &self,
+        event: Option<Event>,
         also: &[Write],
         change: impl Fn(&mut Directory) -> Result<T>,
     ) -> Result<T> {
@@ -303,7 +370,13 @@ impl Service {
                 return Err(Error::new(ErrorCode::TooLarge, detail));
             }
             let is_unchanged = directory == before && also.is_empty();
-            let writes = [also, &[Write::Put(record, Expect::as_read(&stored))]].concat();
+            let mut writes = [also, &[Write::Put(record, Expect::as_read(&stored))]].concat();
+            if let Some(mut event) = event.clone()
+                && let Target::Named(host) = &event.target
+            {
+                event.changes.extend(differences(&audited(&before, host), &audited(&directory, host)));
+                writes.push(self.audit(event));
+            }
             Ok((if is_unchanged { Vec::new() } else { writes }, outcome))
         };
         let outcome = transact(&*self.store, plan).await?;

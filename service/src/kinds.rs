@@ -3,19 +3,22 @@
 use shortstop_shared::directory::{AppFileContent, Directory};
 use shortstop_shared::store::AnyKind;
 
-use crate::{abuse, accounts, certificates, clicks, deployment, jobs, links};
+use crate::{abuse, accounts, audit, certificates, clicks, deployment, jobs, links, sign_in, workspaces};
 
 pub fn all_kinds() -> Vec<AnyKind> {
     let domains = &[AnyKind::of::<Directory>(), AnyKind::of::<AppFileContent>()];
     [
         abuse::KINDS,
         accounts::KINDS,
+        audit::KINDS,
         certificates::KINDS,
         clicks::KINDS,
         deployment::KINDS,
         domains,
         jobs::KINDS,
         links::KINDS,
+        sign_in::KINDS,
+        workspaces::KINDS,
     ]
     .concat()
 }

@@ -4,12 +4,14 @@
 
 pub mod abuse;
 pub mod accounts;
+pub mod audit;
 pub mod certificates;
 pub mod clicks;
 pub mod deployment;
 pub mod destination;
 pub mod domains;
 pub mod expiry;
+pub mod formula;
 pub mod health;
 pub mod jobs;
 pub mod kinds;
@@ -19,6 +21,8 @@ pub mod queue;
 pub mod schemas;
 pub mod secret;
 pub mod settings;
+pub mod sign_in;
+pub mod workspaces;
 
 mod contention;
 mod field;

@@ -39,6 +39,10 @@ pub struct Paged<T> {
 }
 
 impl<T> Paged<T> {
+    pub fn whole(items: Vec<T>) -> Self {
+        Self { items, next_cursor: None, damaged: Vec::new() }
+    }
+
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Paged<U> {
         Paged {
             items: self.items.into_iter().map(convert).collect(),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serializer};
 use sha2::{Digest, Sha256};
 
 /// Text that must not reach a log: it has no `Display`, and its `Debug` hides it.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Secret(String);
 
@@ -51,6 +51,11 @@ pub(crate) fn is_absent_or_secret<T: 'static>(field: &Option<T>) -> bool {
 
 pub(crate) fn refuse_to_serialize<T, S: Serializer>(_: &T, _: S) -> Result<S::Ok, S::Error> {
     Err(serde::ser::Error::custom("a secret is never serialised"))
+}
+
+/// For a secret that the store must hold whole, since it is used and not only compared.
+pub(crate) fn store_exposed<S: Serializer>(secret: &Secret, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(secret.expose())
 }
 
 /// Base62, from a secure generator.

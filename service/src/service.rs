@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use shortstop_shared::link::AccountId;
 use shortstop_shared::store::Store;
 use shortstop_shared::visit::Visits;
 use tokio::sync::Notify;
@@ -17,6 +18,7 @@ use crate::health::{BackgroundHealth, CertificateHealth, Damage};
 use crate::links::generation::CodeStrategy;
 use crate::recent::RecentCache;
 use crate::settings::{Hosting, Settings};
+use crate::sign_in::OpenId;
 
 pub struct Service {
     pub store: Arc<dyn Store>,
@@ -32,8 +34,10 @@ pub struct Service {
     pub(crate) is_upgraded: AtomicBool,
     pub(crate) codes: Box<dyn CodeStrategy>,
     pub(crate) deployment: OnceLock<Deployment>,
-    /// By the key's digest.
+    /// By the key's digest, and the workspace that it asked for.
     pub(crate) known_keys: RecentCache<String, Caller>,
+    pub(crate) known_names: RecentCache<AccountId, String>,
+    pub(crate) open_id: Option<Box<dyn OpenId>>,
     pub(crate) allowances: Allowances,
     pub(crate) reputation: Option<ReputationCache>,
     pub(crate) blocklist_probes: RecentCache<String, bool>,
@@ -61,6 +65,8 @@ impl Service {
             is_upgraded: AtomicBool::new(false),
             deployment: OnceLock::new(),
             known_keys: RecentCache::new(10_000),
+            known_names: RecentCache::new(10_000),
+            open_id: None,
             allowances: Allowances::default(),
             reputation: None,
             blocklist_probes: RecentCache::new(20_000),
@@ -79,6 +85,11 @@ impl Service {
     pub fn with_reputation(self, reputation: Option<Box<dyn Reputation>>) -> Self {
         let cached = |source| ReputationCache::new(source, self.store.clone(), self.visits.clock.clone());
         Self { reputation: reputation.map(cached), ..self }
+    }
+
+    #[must_use]
+    pub fn with_open_id(self, open_id: impl OpenId + 'static) -> Self {
+        Self { open_id: Some(Box::new(open_id)), ..self }
     }
 
     #[must_use]

@@ -7,8 +7,8 @@ use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::is_within;
-use crate::link::{DomainId, LinkKey};
-use crate::store::{Key, Kind, Partitions, Range, StoreError};
+use crate::link::{DomainId, LinkKey, WorkspaceId};
+use crate::store::{Key, Kind, Partitions, Range, StoreError, Upgrade};
 
 /// How long any copy of a record is trusted. Half the 60 seconds promised; the CDN has the rest.
 pub const FRESH_FOR: SignedDuration = SignedDuration::from_secs(30);
@@ -22,6 +22,15 @@ pub struct Domain {
     pub not_found_redirect: Option<String>,
     /// Set before its first link is written. From then on its hosts are its own for good.
     pub has_links: bool,
+    /// The only ones that may put links on it, unless there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workspaces: Vec<WorkspaceId>,
+}
+
+impl Domain {
+    pub fn is_open_to(&self, workspace: &WorkspaceId) -> bool {
+        self.workspaces.is_empty() || self.workspaces.contains(workspace)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +45,11 @@ pub struct Directory {
 
 impl Kind for Directory {
     const KIND: &'static str = "directory";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+
+    fn version(&self) -> u32 {
+        if self.domains().all(|domain| domain.workspaces.is_empty()) { 1 } else { 2 }
+    }
 }
 
 impl Directory {

@@ -317,13 +317,18 @@ class Dashboard(unittest.TestCase):
         app.api("/blocklist", {"entries": [f"blocked.example/{'x' * 500}"]})
         app.api("/domains", {"host": "go.example.org", "kind": "new"})
         account = app.api("/accounts", {"name": "N" * 100})["id"]
+        team = app.api("/workspaces", {"name": MARKUP + "W" * 60})["id"]
+        app.api(f"/workspaces/{team}/members/{account}", {"role": "editor"}, "PUT")
+        app.api("/keys", {"name": "K" * 100, "workspace": team, "service": True, "expires_in": "1d"})
+        app.api(f"/links/{self.link('shared')['code']}/move", {"workspace": team})
         app.open("/rules")
         app.until(lambda: app.api("/links/rules")["clicks"] == 1)
 
         links = ["w" * 64, "rules", "rules/edit", "paused/history", "down"]
         sections = ["overview", "overview?range=1y", "transfer", "keys", "password", "reports", "blocklist", "accounts"]
-        sections += [f"accounts/{account}", "domains", "domains/go.example.org"]
-        paths = ["/app", "/app?made=rules", "/app?tag=none", "/gate", "/rules+"]
+        sections += [f"accounts/{account}", "domains", "domains/go.example.org", "settings", "audit", "workspaces"]
+        sections += ["security", "security/second-factor", f"workspaces/{team}", f"keys?workspace={team}"]
+        paths = ["/app", "/app?made=rules", "/app?tag=none", f"/app?workspace={team}", "/gate", "/rules+"]
         paths += [f"/app/links/{link}" for link in links]
         for path in [*paths, *(f"/app/{name}" for name in sections), "/app/sign-in"]:
             if path == "/app/sign-in":

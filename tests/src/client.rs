@@ -89,6 +89,12 @@ impl Client {
         self.with("authorization", &format!("Bearer {key}"))
     }
 
+    /// For a workspace other than the key's own.
+    #[must_use]
+    pub fn within(&self, workspace: &str) -> Self {
+        self.with("shortstop-workspace", workspace)
+    }
+
     pub async fn try_send(
         &self,
         method: Method,

@@ -126,9 +126,13 @@ impl Deployment {
         }
     }
 
-    /// Without heartbeats, which come when they will.
+    /// Without heartbeats and notes of a key's use, which come when they will.
     pub async fn records(&self) -> Vec<Record> {
-        all_records(&*self.store()).await.into_iter().filter(|record| record.kind != "heartbeat").collect()
+        all_records(&*self.store())
+            .await
+            .into_iter()
+            .filter(|record| !["heartbeat", "key-use"].contains(&&*record.kind))
+            .collect()
     }
 
     /// Brings a link's TTL into the past, and has the store's own sweep remove it.

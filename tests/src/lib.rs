@@ -19,9 +19,11 @@ pub mod function;
 pub mod gateway;
 pub mod in_process;
 pub mod pebble;
+pub mod provider;
 pub mod proxy;
 pub mod server;
 pub mod stack;
+pub mod team;
 pub mod template;
 
 use std::time::{Duration, Instant};

@@ -190,7 +190,7 @@ async fn damaged_lines_are_reported_and_writes_follow_links_not_lines() {
 
 fn record(world: &World, recorder: &Recorder, code: &str, referrer: &str) {
     let (key, now) = (LinkKey(DomainId::DEFAULT, Code::alias(code).unwrap()), world.service.now());
-    let link = &Link::plain(key, world.admin.account.id.clone(), String::new(), now);
+    let link = &Link::plain(key, world.admin.workspace.id.clone(), String::new(), now);
     recorder.record(RawClick {
         link,
         second: now.as_second(),

@@ -3,10 +3,16 @@
 mod access;
 mod admin;
 mod links;
+mod permissions;
+mod second_factor;
+mod sign_on;
 mod transfer;
+mod workspaces;
 
+use serde_json::json;
 use shortstop_tests::client::{Client, Reply};
 use shortstop_tests::deployment::Deployment;
+use shortstop_tests::team::{Person, text};
 
 const EMAIL: &str = "admin@example.org";
 const PASSWORD: &str = "a long enough password";
@@ -24,6 +30,11 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
 fn attribute(tag: &str, name: &str) -> Option<String> {
     let value = between(tag, &format!(" {name}=\""), "\"")?;
     Some(value.replace("&#34;", "\"").replace("&#39;", "'").replace("&#38;", "&"))
+}
+
+/// The same browser, with the first cookie that `reply` sets.
+fn with_cookie_of(browser: &Client, reply: &Reply) -> Client {
+    browser.with("cookie", reply.header("set-cookie").split(';').next().unwrap())
 }
 
 /// The path of the one-time link in a greeting or a page.
@@ -104,6 +115,13 @@ impl User {
     async fn invite(&self, shortstop: &Deployment, email: &str) -> Self {
         let page = self.post("/app/accounts", &[("name", "Member"), ("email", email)]).await;
         Self::invited_by(shortstop, &page.text()).await
+    }
+
+    /// Gives an account that exists a password, and signs it in.
+    async fn of(shortstop: &Deployment, person: &Person) -> Self {
+        let invitation =
+            shortstop.admin.post(&format!("/api/v1/accounts/{}/invitation", person.id), json!({})).await;
+        Self::invited_by(shortstop, text(&invitation.is(201)["url"])).await
     }
 
     async fn get(&self, path: &str) -> Reply {

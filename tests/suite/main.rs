@@ -23,6 +23,7 @@ macro_rules! on_both_hosts {
 
 mod abuse;
 mod accounts;
+mod auditing;
 mod caching;
 mod command_line;
 mod conditions;
@@ -43,8 +44,10 @@ mod histories;
 mod https;
 mod importing;
 mod lasting;
+mod leaving;
 mod listing;
 mod migrating;
+mod moving;
 mod permissions;
 mod policies;
 mod pressure;
@@ -63,3 +66,4 @@ mod sweeping;
 mod template;
 mod upgrading;
 mod visiting;
+mod workspaces;

@@ -63,11 +63,21 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     is_down.store(false, SeqCst);
     shortstop.visitor.get("/Capitals").await.is(302);
     shortstop.visitor.get("/.well-known/assetlinks.json").await.is(404);
+    shortstop.account("Lister").await.0.get("/api/v1/links").await.is(200);
     shortstop.stack().deliver_logs().await;
     shortstop.stack().run_jobs().await;
 
     let calls = proxy.take_calls();
     assert_eq!(calls.iter().flat_map(needed_for).collect::<BTreeSet<_>>(), granted());
+    let writing = &template::properties("ListFunction")["Policies"][0]["Statement"][2]["Condition"];
+    assert_eq!(texts(&writing["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]), ["key-use#*"]);
+    for write in calls
+        .iter()
+        .filter(|call| call.caller == "list")
+        .flat_map(|call| list(&call.request["TransactItems"]))
+    {
+        assert!(write["Put"]["Item"]["pk"]["S"].as_str().unwrap().starts_with("key-use#"), "{write}");
+    }
     let condition = &template::properties("RedirectFunction")["Policies"][0]["Statement"][0]["Condition"];
     let patterns = texts(&condition["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]);
     for call in calls.iter().filter(|call| call.caller == "redirect") {

@@ -148,15 +148,22 @@ async fn a_copy_that_a_release_began_is_finished() {
 #[tokio::test]
 async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
     /// Until the next release's store is frozen.
-    const NEW_KINDS: [&str; 8] = [
+    const NEW_KINDS: [&str; 15] = [
         "acme-account",
+        "audit",
         "certificate",
         "counter-block",
         "format",
         "heartbeat",
+        "identity",
+        "joined",
+        "key-use",
         "known-browser",
         "reservation",
+        "sign-in-policy",
         "sweep-horizon",
+        "transfer",
+        "workspace",
     ];
     let mut kinds: BTreeSet<String> = NEW_KINDS.map(String::from).into();
     for folder in frozen::folders() {

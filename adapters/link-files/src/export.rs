@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use shortstop_service::links::{LINK_OPTIONS, LinkView, ValueKind, is_set};
 
-use crate::formula::{guard, writer};
+use shortstop_service::formula::{guard, writer};
 
 /// Scripts may count on these columns' places, so later ones come after them.
 const FIRST_COLUMNS: [&str; 17] = [

@@ -31,7 +31,6 @@ mod dates;
 mod error;
 mod export;
 mod formats;
-mod formula;
 mod header;
 mod keys;
 mod layout;

@@ -6,10 +6,10 @@ use std::io::{self, Read, Seek, Write};
 
 use crate::error::FileError;
 use crate::formats::Format;
-use crate::formula::{guard, writer};
 use crate::options::Options;
 use crate::reader::FileSummary;
 use crate::result_columns::{ADDED_COLUMNS, PREFIX, has_results, unprefixed};
+use shortstop_service::formula::{guard, writer};
 
 /// The short URLs in a file that [`Results`] wrote. Any other file has none.
 pub fn short_urls_in(mut file: impl Read + Seek + Send) -> Result<HashSet<String>, FileError> {

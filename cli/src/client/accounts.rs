@@ -5,9 +5,11 @@ use serde_json::json;
 
 use super::bodies::changes;
 use super::links::Limit;
+use super::moderation::JOB_FIELDS;
 use super::session::{Group, Session};
 
 const FIELDS: [&str; 7] = ["id", "name", "email", "admin", "suspended", "links_per_hour", "created_at"];
+const SIGN_IN_FIELDS: [&str; 3] = ["email_confirmed", "second_factor", "single_sign_on"];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -48,6 +50,19 @@ pub enum Command {
     Resume { id: String },
     /// Print a link that sets the account's dashboard password, once
     Invite { id: String },
+    /// Vouch for the address that an account's owner typed, so that it counts for memberships and single sign-on
+    ConfirmEmail { id: String },
+    /// Remove the second factor of someone who has lost theirs
+    ResetSecondFactor { id: String },
+    /// Part an account from its identity at the provider of single sign-on
+    ResetIdentity { id: String },
+    /// Remove an account for good: end its keys and sign-ins, erase its name, and hand on its links
+    Remove {
+        id: String,
+        /// The workspace that gets its personal links, or an account's id for that account's personal one
+        #[arg(long, value_name = "WORKSPACE")]
+        links_to: String,
+    },
 }
 
 pub async fn run(group: Group<Command>, Session { api, output }: &Session) -> Result<()> {
@@ -63,6 +78,15 @@ pub async fn run(group: Group<Command>, Session { api, output }: &Session) -> Re
                 json!({ "name": name, "email": email, "admin": admin, "links_per_hour": links_per_hour });
             api.post(&["accounts"], &account)
         }
+        Command::Remove { id, links_to } => {
+            let job = api.delete(&["accounts", &id]).query("links_to", Some(links_to)).json().await?;
+            return output.item(&job, &JOB_FIELDS);
+        }
+        Command::ConfirmEmail { id } => api.patch(&["accounts", &id], &json!({ "email_confirmed": true })),
+        Command::ResetSecondFactor { id } => {
+            api.patch(&["accounts", &id], &json!({ "second_factor": false }))
+        }
+        Command::ResetIdentity { id } => api.patch(&["accounts", &id], &json!({ "single_sign_on": false })),
         Command::Show { id } => api.get(&["accounts", &id]),
         Command::Edit { id, name, email, admin, links_per_hour, clear } => {
             let fields =
@@ -72,9 +96,12 @@ pub async fn run(group: Group<Command>, Session { api, output }: &Session) -> Re
         Command::Suspend { id } => api.patch(&["accounts", &id], &json!({ "suspended": true })),
         Command::Resume { id } => api.patch(&["accounts", &id], &json!({ "suspended": false })),
     };
-    output.item(&request.json().await?, &[&FIELDS[..], &["key"]].concat())
+    output.item(&request.json().await?, &[&FIELDS[..], &SIGN_IN_FIELDS, &["key"]].concat())
 }
 
 pub async fn who_am_i(Session { api, output }: &Session) -> Result<()> {
-    output.item(&api.get(&["me"]).json().await?, &[&FIELDS[..], &["key_name", "scope"]].concat())
+    output.item(
+        &api.get(&["me"]).json().await?,
+        &[&FIELDS[..], &["key_name", "scope", "workspace", "workspace_name", "role"]].concat(),
+    )
 }

@@ -8,9 +8,11 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use shortstop_service::accounts::WORKSPACE_HEADER;
 use shortstop_service::paging::MAX_LIMIT;
 use shortstop_service::secret::{Secret, random_text};
 use shortstop_shared::error::quoted;
@@ -51,6 +53,8 @@ pub fn http_for(server: &Url) -> reqwest::ClientBuilder {
 pub struct Api {
     http: reqwest::Client,
     pub server: Url,
+    /// What requests are for, unless it is the key's own.
+    pub workspace: Option<String>,
     /// Sent with every request.
     headers: HeaderMap,
     retry_policy: RetryPolicy,
@@ -68,6 +72,7 @@ impl Api {
         Ok(Self {
             http: http.build()?,
             server,
+            workspace: None,
             headers: HeaderMap::new(),
             retry_policy: RetryPolicy::BRIEF,
             has_answered: Arc::default(),
@@ -112,6 +117,10 @@ impl Api {
 
     pub fn patch(&self, path: &[&str], body: &Value) -> Request {
         self.request(Method::PATCH, path).body(body.to_string())
+    }
+
+    pub fn put(&self, path: &[&str], body: &Value) -> Request {
+        self.request(Method::PUT, path).body(body.to_string())
     }
 
     pub fn delete(&self, path: &[&str]) -> Request {
@@ -193,6 +202,10 @@ impl Request {
     async fn attempt(&self) -> reqwest::Result<Result<Bytes, Problem>> {
         let mut request =
             self.api.http.request(self.method.clone(), self.url.clone()).headers(self.api.headers.clone());
+        if let Some(workspace) = &self.api.workspace {
+            request = request
+                .header(WORKSPACE_HEADER, utf8_percent_encode(workspace, NON_ALPHANUMERIC).to_string());
+        }
         if let Some(body) = &self.body {
             request = request.header(CONTENT_TYPE, "application/json").body(body.clone());
         }
@@ -244,7 +257,8 @@ struct Page<T> {
         alias = "keys",
         alias = "accounts",
         alias = "entries",
-        alias = "reports"
+        alias = "reports",
+        alias = "workspaces"
     )]
     items: Vec<T>,
     next_cursor: Option<String>,

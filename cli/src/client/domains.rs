@@ -12,7 +12,8 @@ use super::output::{print_table, text};
 use super::remarks::say;
 use super::session::{Group, Session};
 
-const FIELDS: [&str; 5] = ["host", "default", "aliases", "root_redirect", "not_found_redirect"];
+const FIELDS: [&str; 7] =
+    ["host", "default", "aliases", "usable", "workspaces", "root_redirect", "not_found_redirect"];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,7 +32,7 @@ pub enum Command {
         #[arg(long, value_name = "HOST")]
         alias_of: Option<String>,
     },
-    /// Set a domain's redirects and app files
+    /// Set a domain's redirects, app files and workspaces
     Edit {
         host: String,
         /// Where a visit to the bare domain goes
@@ -46,9 +47,12 @@ pub enum Command {
         /// The file for Android app links
         #[arg(long, value_name = "FILE")]
         assetlinks: Option<String>,
+        /// Let only these workspaces put links on it. May be repeated
+        #[arg(long, value_name = "WORKSPACE")]
+        keep_for: Option<Vec<String>>,
         /// Remove these settings
         #[arg(long, value_name = "OPTION", value_delimiter = ',',
-            value_parser = ["root-redirect", "not-found-redirect", "apple-app-site-association", "assetlinks"])]
+            value_parser = ["root-redirect", "not-found-redirect", "apple-app-site-association", "assetlinks", "workspaces"])]
         clear: Vec<String>,
     },
     /// Remove a host that has never had links of its own
@@ -73,9 +77,11 @@ pub async fn run(group: Group<Command>, Session { api, output }: &Session) -> Re
             not_found_redirect,
             apple_app_site_association,
             assetlinks,
+            keep_for,
             clear,
         } => {
             let fields = json!({
+                "workspaces": keep_for,
                 "root_redirect": root_redirect,
                 "not_found_redirect": not_found_redirect,
                 "apple_app_site_association": apple_app_site_association.as_deref().map(input::json).transpose()?,

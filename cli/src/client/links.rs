@@ -16,7 +16,7 @@ use super::option_flags;
 use super::session::Session;
 
 fn fields() -> Vec<&'static str> {
-    shortstop_link_files::export_columns().chain(["takedown_reason"]).collect()
+    shortstop_link_files::export_columns().chain(["takedown_reason", "created_by_name"]).collect()
 }
 
 #[derive(clap::Args)]
@@ -148,6 +148,21 @@ pub async fn edit(edit: Edit, Session { api, output }: &Session) -> Result<()> {
 pub async fn delete(link: Named, Session { api, output }: &Session) -> Result<()> {
     link.request(api, Method::DELETE, &[])?.bytes().await?;
     output.done(format_args!("Deleted {}. `shortstop edit --restore` brings it back.", link.link))
+}
+
+#[derive(clap::Args)]
+pub struct Move {
+    #[command(flatten)]
+    link: Named,
+    /// The workspace's id or name
+    #[arg(long, value_name = "WORKSPACE")]
+    to: String,
+}
+
+pub async fn move_to(Move { link, to }: Move, Session { api, output }: &Session) -> Result<()> {
+    let request = link.request(api, Method::POST, &["move"])?.body(json!({ "workspace": to }).to_string());
+    request.repeatable().bytes().await?;
+    output.done(format_args!("Moved {} to {}.", link.link, quoted(&to)))
 }
 
 pub async fn history(link: Named, Session { api, output }: &Session) -> Result<()> {

@@ -24,6 +24,16 @@ pub struct Connection {
     /// An API key. Other users of this machine can see a flag, but not the variable [env: SHORTSTOP_KEY]
     #[arg(long, global = true, display_order = 902)]
     key: Option<String>,
+    /// The id or name of the workspace to work in [default: the key's own]
+    #[arg(
+        long,
+        short = 'w',
+        env = "SHORTSTOP_WORKSPACE",
+        value_name = "WORKSPACE",
+        global = true,
+        display_order = 903
+    )]
+    workspace: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -94,7 +104,9 @@ impl Connection {
         let no_key = format!(
             "No key is saved for {server}. Run `shortstop login`, or set both SHORTSTOP_URL and SHORTSTOP_KEY."
         );
-        Api::new(server, &key.ok_or_else(|| Exit::NotAllowed.because(no_key))?).map(Some)
+        let mut api = Api::new(server, &key.ok_or_else(|| Exit::NotAllowed.because(no_key))?)?;
+        api.workspace = given(self.workspace.as_ref()).map(str::to_owned);
+        Ok(Some(api))
     }
 }
 
@@ -109,6 +121,9 @@ pub struct Login {
 
 impl Login {
     pub async fn run(self) -> Result<()> {
+        if given(self.connection.workspace.as_ref()).is_some() {
+            say("A workspace is not saved. Give it with each command, or set SHORTSTOP_WORKSPACE.");
+        }
         let server = match given(self.address.as_ref()).or(given(self.connection.server.as_ref())) {
             Some(text) => parse_server(text)?,
             None => parse_server(&input::ask("Server:", "Give the server's address.")?)?,

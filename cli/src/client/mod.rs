@@ -2,6 +2,7 @@
 
 mod accounts;
 mod api;
+mod audit;
 mod blocklist;
 mod bodies;
 mod doctor;
@@ -22,7 +23,10 @@ mod qr;
 mod remarks;
 mod retry;
 mod session;
+mod settings;
+mod sign_ins;
 mod stats;
+mod workspaces;
 
 use anyhow::Result;
 
@@ -71,6 +75,8 @@ pub enum Command {
     Edit(With<links::Edit>),
     /// Delete a link; its code stays yours
     Delete(With<links::Named>),
+    /// Move a link to another workspace, with its history and clicks
+    Move(With<links::Move>),
     /// List a link's changes, newest first
     History(With<links::Named>),
     /// Show the clicks on a link, or on all of yours
@@ -84,6 +90,18 @@ pub enum Command {
     /// Manage your API keys
     #[command(alias = "keys")]
     Key(With<Group<keys::Command>>),
+    /// Manage workspaces and their members
+    #[command(alias = "workspaces")]
+    Workspace(With<Group<workspaces::Command>>),
+    /// List who did what, newest first (owners and admins)
+    Audit(With<audit::Audit>),
+    /// List or end your sign-ins to the dashboard
+    #[command(alias = "sign-ins")]
+    SignIn(With<Group<sign_ins::SignIns>>),
+    /// Add an authenticator's code to your password, or remove it
+    SecondFactor(With<Group<sign_ins::SecondFactor>>),
+    /// Show or change how people sign in: passwords, second factors and single sign-on (admin)
+    Settings(With<Group<settings::Command>>),
     /// Manage accounts (admin)
     #[command(alias = "accounts")]
     Account(With<Group<accounts::Command>>),
@@ -97,7 +115,7 @@ pub enum Command {
     Report(With<Group<moderation::Reports>>),
     /// Take links down, or lift a takedown (admin)
     Takedown(With<Group<moderation::Takedowns>>),
-    /// Show how far a sweep or takedown has got (admin)
+    /// Show how far a sweep, takedown or removal has got (admin)
     Job(With<moderation::Job>),
     /// Check a running deployment from outside, and say how to mend what is wrong (admin)
     Doctor(With<doctor::Options>),
@@ -114,12 +132,18 @@ impl Command {
             Self::Show(with) => with.run(links::show).await,
             Self::Edit(with) => with.run(links::edit).await,
             Self::Delete(with) => with.run(links::delete).await,
+            Self::Move(with) => with.run(links::move_to).await,
             Self::History(with) => with.run(links::history).await,
             Self::Stats(with) => with.run(stats::run).await,
             Self::Qr(with) => with.run(qr::run).await,
             Self::Import(with) => import::run(with.own, &with.connection, with.json).await,
             Self::Export(with) => with.run(export::run).await,
             Self::Key(with) => with.run(keys::run).await,
+            Self::Workspace(with) => with.run(workspaces::run).await,
+            Self::Audit(with) => with.run(audit::run).await,
+            Self::SignIn(with) => with.run(sign_ins::sign_ins).await,
+            Self::SecondFactor(with) => with.run(sign_ins::second_factor).await,
+            Self::Settings(with) => with.run(settings::run).await,
             Self::Account(with) => with.run(accounts::run).await,
             Self::Domain(with) => with.run(domains::run).await,
             Self::Blocklist(with) => with.run(blocklist::run).await,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::links::{Limit, Named};
 use super::session::{Group, Session};
 
-const JOB_FIELDS: [&str; 5] = ["id", "status", "requested_at", "examined", "taken_down"];
+pub const JOB_FIELDS: [&str; 6] = ["id", "status", "requested_at", "examined", "taken_down", "moved"];
 
 #[derive(clap::Subcommand)]
 pub enum Reports {
@@ -42,10 +42,17 @@ pub enum Takedowns {
         #[arg(long)]
         reason: Option<String>,
     },
-    /// Take down all of an account's links
+    /// Take down all of an account's links, and those that it made in other workspaces
     Account {
         id: String,
         /// Shown to the owner
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Take down all of a workspace's links
+    Workspace {
+        id: String,
+        /// Shown to its members
         #[arg(long)]
         reason: Option<String>,
     },
@@ -62,6 +69,10 @@ pub async fn takedowns(group: Group<Takedowns>, Session { api, output }: &Sessio
         }
         Takedowns::Account { id, reason } => {
             let request = api.post(&["accounts", &id, "takedown"], &json!({ "reason": reason }));
+            output.item(&request.repeatable().json().await?, &JOB_FIELDS)
+        }
+        Takedowns::Workspace { id, reason } => {
+            let request = api.post(&["workspaces", &id, "takedown"], &json!({ "reason": reason }));
             output.item(&request.repeatable().json().await?, &JOB_FIELDS)
         }
         Takedowns::Lift(link) => {

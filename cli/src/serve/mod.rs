@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 pub use options::Options;
+use shortstop_oidc::OpenIdClient;
 use shortstop_server::Server;
 use shortstop_service::deployment::AdminAccess;
 use shortstop_service::settings::Hosting;
@@ -29,8 +30,8 @@ pub async fn run(options: Options) -> Result<()> {
     let opened = options.store.location().open().await?;
     let service =
         opened.service(options.settings(), u64::from(options.cache_mib) << 20, Some(address.clone()));
-    let service =
-        Arc::new(service.with_reputation(reputation).with_hosting(Hosting::Serve { tls: tls.is_some() }));
+    let service = service.with_reputation(reputation).with_open_id(OpenIdClient::default());
+    let service = Arc::new(service.with_hosting(Hosting::Serve { tls: tls.is_some() }));
 
     // A table is set up by `init`, since its instances' output is no place for a key.
     let mut access = None;

@@ -39,9 +39,17 @@ where
             Ok((request, viewer, body)) => handler(request, viewer, body).await?,
             Err(refusal) => *refusal,
         };
-        Ok::<_, Error>(response.map(|body| Full::new(if is_head { Bytes::new() } else { body })))
+        Ok::<_, Error>(
+            response.map(|body| Full::new(if is_head { Bytes::new() } else { keeping_its_mark(body) })),
+        )
     });
     lambda_runtime::run(Adapter::from(service).map_request(set_target_aside)).await
+}
+
+/// `lambda_http` decodes text, which drops one byte order mark.
+fn keeping_its_mark(body: Bytes) -> Bytes {
+    const MARK: &[u8] = "\u{feff}".as_bytes();
+    if body.starts_with(MARK) { [MARK, &body].concat().into() } else { body }
 }
 
 /// `lambda_http` normalises the path, and panics on a query or host that it cannot parse, so it is shown none of them.

@@ -1,7 +1,5 @@
 //! For the functions that run use cases.
 
-use std::sync::Arc;
-
 use axum::Router;
 use http_body_util::BodyExt;
 use shortstop_dynamodb::Timeouts;
@@ -11,7 +9,7 @@ use tower::ServiceExt;
 
 use crate::{Error, required, serve_http, start, variable, visits_of};
 
-pub fn service() -> Result<Arc<Service>, Error> {
+pub fn service() -> Result<Service, Error> {
     let store = start(Timeouts::API)?;
     // These functions read links only to act on them, so they keep no copies.
     let service = Service::new(store.clone(), visits_of(store, 0), Settings::from_variables(variable)?);
@@ -22,7 +20,7 @@ pub fn service() -> Result<Arc<Service>, Error> {
         variable("SHORTSTOP_WEB_RISK_KEY"),
         variable("SHORTSTOP_WEB_RISK_URL"),
     )?);
-    Ok(Arc::new(service))
+    Ok(service)
 }
 
 pub async fn serve_router(router: Router) -> Result<(), Error> {

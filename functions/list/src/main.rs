@@ -4,5 +4,5 @@ use shortstop_lambda::{Error, serve_router, service};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    serve_router(shortstop_api::list_router(service()?)).await
+    serve_router(shortstop_api::list_router(service()?.into())).await
 }

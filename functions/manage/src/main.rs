@@ -1,10 +1,13 @@
 //! The rest of the API, the dashboard, and the forms that visitors post.
 
+use std::sync::Arc;
+
 use shortstop_lambda::{Error, serve_router, service};
+use shortstop_oidc::OpenIdClient;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let service = service()?;
+    let service = Arc::new(service()?.with_open_id(OpenIdClient::default()));
     let router = shortstop_api::router(service.clone())
         .merge(shortstop_dashboard::router(service.clone()))
         .merge(shortstop_forms::router(service));

@@ -47,7 +47,9 @@ impl Lane {
         let may_be_long = !is_api && declared_bytes.is_none_or(|bytes| bytes > MAX_BODY_BYTES as u64);
         if !is_api && !is_dashboard(path) {
             Self::Form
-        } else if !is_read && is_among(&["/app/sign-in", "/app/welcome"]) {
+        } else if (!is_read && is_among(&["/app/sign-in", "/app/welcome"]))
+            || (is_read && is_among(&["/app/sso"]))
+        {
             Self::SignIn
         } else if !is_read && (is_among(&UPLOADS) || may_be_long) {
             Self::Upload

@@ -1,4 +1,4 @@
-//! Limits that all instances share: an account's new links in an hour, and the rate of look-ups.
+//! Limits that all instances share: an account's or a workspace's new links in an hour, and the rate of look-ups.
 //!
 //! An instance leases part of a period's quota from a shared counter and spends it in memory,
 //! so the limit is never passed and few uses pay for a write.
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::Clock;
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::AccountId;
+use shortstop_shared::link::WorkspaceId;
 use shortstop_shared::store::{Key, Kind, Record, Store};
 use tokio::sync::Mutex;
 
@@ -50,13 +50,14 @@ impl Kind for LeasedCount {
     const KIND: &'static str = "allowance";
 }
 
-/// One use's worth of an allowance.
-pub(crate) struct Permit(Option<(Arc<Mutex<Lease>>, i64)>);
+/// One use's worth of some allowances, each with its period.
+#[derive(Default)]
+pub(crate) struct Permit(Vec<(Arc<Mutex<Lease>>, i64)>);
 
 impl Permit {
     /// For a create that stored nothing.
     pub async fn give_back(self) {
-        if let Some((lease, period)) = self.0 {
+        for (lease, period) in self.0 {
             let mut lease = lease.lock().await;
             lease.left += u64::from(lease.period == period);
         }
@@ -64,19 +65,28 @@ impl Permit {
 }
 
 impl Allowances {
+    /// One new link's worth of each of the hourly limits, which are named for an account or a workspace.
     pub async fn take_permit(
         &self,
         store: &dyn Store,
-        account: &AccountId,
-        limit: Option<u64>,
+        limits: impl Iterator<Item = (&str, u64)>,
         clock: &dyn Clock,
     ) -> Result<Permit> {
-        let Some(limit) = limit else { return Ok(Permit(None)) };
-        let quota = Quota { name: &account.0, seconds: HOUR, limit };
-        self.take(store, quota, clock).await?.map_err(|retry_after_seconds| {
-            let detail = format!("This account may create {limit} links an hour. An admin can raise that.");
-            Error::too_many(ErrorCode::RateLimited, retry_after_seconds, detail)
-        })
+        let mut permit = Permit::default();
+        for (name, limit) in limits {
+            match self.take(store, Quota { name, seconds: HOUR, limit }, clock).await? {
+                Ok(one) => permit.0.extend(one.0),
+                Err(retry_after_seconds) => {
+                    permit.give_back().await;
+                    let whose =
+                        if name.starts_with(WorkspaceId::TEAM_PREFIX) { "workspace" } else { "account" };
+                    let detail =
+                        format!("This {whose} may create {limit} links an hour. An admin can raise that.");
+                    return Err(Error::too_many(ErrorCode::RateLimited, retry_after_seconds, detail));
+                }
+            }
+        }
+        Ok(permit)
     }
 
     /// A permit, or the seconds until the next period.
@@ -102,7 +112,7 @@ impl Allowances {
         }
         lease.left -= 1;
         drop(lease);
-        Ok(Ok(Permit(Some((shared, period)))))
+        Ok(Ok(Permit(vec![(shared, period)])))
     }
 }
 

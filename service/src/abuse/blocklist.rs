@@ -12,6 +12,7 @@ use super::feed;
 use super::pattern::{Pattern, host_of};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
+use crate::audit::{Event, Target};
 use crate::destination::Destination;
 use crate::jobs::{BLOCKLIST_SWEEP_ID, BlocklistSweep, JobView};
 use crate::paging::{PageRequest, Paged};
@@ -135,6 +136,8 @@ impl Service {
             change.job = self.job_view(BLOCKLIST_SWEEP_ID).await?;
             return Ok(change);
         }
+        let entries = records.iter().filter_map(|record| record.read::<BlockRecord>().ok());
+        self.log_blocklist("blocklist.added", caller, entries.map(|record| record.entry).collect()).await?;
         // Before as well as after: if this stops half-way, a second try will not find the entries new.
         self.request_job(&BlocklistSweep).await?;
         self.store.overwrite(records).await?;
@@ -156,12 +159,23 @@ impl Service {
                 keys.insert(listed.key);
             }
         }
+        if !keys.is_empty() {
+            self.log_blocklist("blocklist.removed", caller, request.entries.clone()).await?;
+        }
         let removals: Vec<_> = keys.into_iter().map(|key| Write::Delete(key, Expect::Anything)).collect();
         for chunk in removals.chunks(MAX_WRITES) {
             self.store.try_commit(chunk.to_vec()).await?;
         }
         self.blocklist_probes.clear();
         Ok(change)
+    }
+
+    /// Before the change, which is too large for one transaction.
+    async fn log_blocklist(&self, action: &str, caller: &Caller, entries: Vec<String>) -> Result<()> {
+        let fields = serde_json::json!({ "count": entries.len(), "entries": entries });
+        let event = Event::new(action, caller.into(), Target::Named("blocklist".into())).stating(&fields);
+        self.store.try_commit(vec![self.audit(event)]).await?;
+        Ok(())
     }
 
     /// Newest first.

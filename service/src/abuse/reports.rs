@@ -9,6 +9,7 @@ use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 use crate::Service;
 use crate::accounts::{Caller, Permission, is_id};
+use crate::audit::{Event, Target};
 use crate::field::prose;
 use crate::paging::{PageRequest, Paged};
 use crate::secret::dated_id;
@@ -96,7 +97,8 @@ impl Service {
         if !is_id(id) || self.store.get::<ReportRecord>(key(id)).await?.is_none() {
             return Err(Error::not_found(format!("There is no report {}.", quoted(id))));
         }
-        self.store.try_commit(vec![Write::Delete(key(id), Expect::Anything)]).await?;
+        let entry = self.audit(Event::new("report.dismissed", caller.into(), Target::Named(id.into())));
+        self.store.try_commit(vec![Write::Delete(key(id), Expect::Anything), entry]).await?;
         Ok(())
     }
 }

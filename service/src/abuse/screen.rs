@@ -72,7 +72,7 @@ impl Service {
         }
         let Some(reputation) = &self.reputation else { return Ok(Verdict::Clean) };
         let urls = destinations.iter().map(|url| url.url().as_str()).collect();
-        match reputation.ask(&caller.account.id, urls).await {
+        match reputation.ask(&caller.answerable().id, urls).await {
             Verdict::Dangerous => {
                 Err(blocked(ErrorCode::Blocked, "Web Risk lists this URL as dangerous.".into()))
             }

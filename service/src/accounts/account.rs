@@ -1,16 +1,18 @@
-//! An account as it is stored, and its hold on an e-mail address.
+//! An account as it is stored, and its hold on an e-mail address and an identity.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{AccountId, PasswordHash};
-use shortstop_shared::store::{Key, Kind, Record, Write};
+use shortstop_shared::link::{AccountId, PasswordHash, WorkspaceId};
+use shortstop_shared::store::{Key, Kind, Record, Upgrade, Write};
 
 use crate::field::{line, refusal};
-use crate::secret::random_text;
+use crate::secret::{Secret, digest, random_text, store_exposed};
 use crate::settings::Settings;
 
-pub(super) const ALL_ACCOUNTS: &str = "accounts";
+pub(crate) const ALL_ACCOUNTS: &str = "accounts";
+/// Stands wherever a removed account's name did.
+pub(crate) const FORMER_MEMBER: &str = "A former member";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Account {
@@ -27,10 +29,75 @@ pub struct Account {
     pub session_era: u64,
     /// The digest of the one link that can set the password now.
     pub invitation: Option<String>,
+    /// The address that an admin or the provider vouched for. It counts only while it is still `email`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vouched_email: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_factor: Option<SecondFactor>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
+    #[serde(default, skip_serializing_if = "Standing::is_person")]
+    pub standing: Standing,
 }
 
 impl Kind for Account {
     const KIND: &'static str = "account";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+
+    fn version(&self) -> u32 {
+        let is_plain = self.second_factor.is_none() && self.identity.is_none() && self.standing.is_person();
+        if is_plain { 1 } else { 2 }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    #[default]
+    Person,
+    /// Stands for a service key wherever a person's id or name would.
+    Service,
+    Removed {
+        links_to: WorkspaceId,
+    },
+}
+
+impl Standing {
+    pub fn is_person(&self) -> bool {
+        *self == Self::Person
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SecondFactor {
+    /// In base32.
+    #[serde(serialize_with = "store_exposed")]
+    pub(crate) secret: Secret,
+    /// The period of the last code that was taken. Only a later one works.
+    pub(crate) last_step: u64,
+    /// The digests of the unused recovery codes.
+    pub recovery_codes: Vec<String>,
+}
+
+/// Who someone is to a provider of single sign-on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
+}
+
+impl Identity {
+    pub(super) fn key(&self) -> Key {
+        Key::new(format!("identity#{}", digest(&[&self.issuer, &self.subject])), IdentityOwner::KIND)
+    }
+}
+
+/// Keeps an identity to one account.
+#[derive(Serialize, Deserialize)]
+pub(super) struct IdentityOwner(pub AccountId);
+
+impl Kind for IdentityOwner {
+    const KIND: &'static str = "identity";
 }
 
 /// Keeps an address to one account.
@@ -45,7 +112,7 @@ pub(super) fn email_key(email: &str) -> Key {
     Key::new(format!("email#{email}"), EmailOwner::KIND)
 }
 
-pub(super) fn parse_email(text: &str) -> Result<String> {
+pub(crate) fn parse_email(text: &str) -> Result<String> {
     let email = line("email", text, 254)?.to_lowercase();
     match email.split_once('@') {
         Some((name, host)) if !name.is_empty() && !host.is_empty() && !email.contains(' ') => Ok(email),
@@ -59,6 +126,8 @@ pub(super) fn email_taken(email: &Option<String>) -> Error {
 }
 
 impl Account {
+    pub(super) const DOCTORS_NAME: &str = "shortstop doctor";
+
     pub(crate) fn new(name: String, now: Timestamp) -> Self {
         Self {
             id: AccountId(random_text(12).into()),
@@ -71,12 +140,29 @@ impl Account {
             password: None,
             session_era: 0,
             invitation: None,
+            vouched_email: None,
+            second_factor: None,
+            identity: None,
+            standing: Standing::Person,
         }
+    }
+
+    /// Whether the address can be believed. One types one's own only together with a first password.
+    pub fn has_confirmed_email(&self) -> bool {
+        self.email.is_some() && (self.vouched_email == self.email || self.password.is_none())
+    }
+
+    pub fn is_joined_at(&self, issuer: &str) -> bool {
+        self.identity.as_ref().is_some_and(|identity| identity.issuer == issuer)
+    }
+
+    pub(crate) fn vouch_for(&mut self, email: Option<String>) {
+        (self.email, self.vouched_email) = (email.clone(), email);
     }
 
     /// It has no record, so no list of accounts shows it. Its limit allows a run every minute.
     pub(crate) fn doctor() -> Self {
-        let account = Self::new("shortstop doctor".into(), Timestamp::UNIX_EPOCH);
+        let account = Self::new(Self::DOCTORS_NAME.into(), Timestamp::UNIX_EPOCH);
         Self { id: AccountId::DOCTOR, links_per_hour: Some(1_000), ..account }
     }
 
@@ -85,22 +171,43 @@ impl Account {
         (!self.admin).then(|| self.links_per_hour.unwrap_or(settings.links_per_hour))
     }
 
-    pub(super) fn partition(id: &AccountId) -> String {
-        format!("account#{id}")
-    }
-
-    pub(super) fn key(id: &AccountId) -> Key {
-        Key::new(Self::partition(id), Self::KIND)
+    pub(crate) fn key(id: &AccountId) -> Key {
+        Key::new(format!("account#{id}"), Self::KIND)
     }
 
     pub(crate) fn record(&self) -> Record {
         let order = format!("{:015}#{}", self.created_at.as_millisecond(), self.id);
-        Record::of(Self::key(&self.id), self).listed(ALL_ACCOUNTS, order)
+        let record = Record::of(Self::key(&self.id), self);
+        if self.standing.is_person() { record.listed(ALL_ACCOUNTS, order) } else { record }
     }
 
-    pub(super) fn email_claim(&self) -> Option<Write> {
-        let key = email_key(self.email.as_ref()?);
-        Some(Write::insert(Record::of(key, &EmailOwner(self.id.clone()))))
+    /// The records that lead to it from its address and its identity.
+    pub(super) fn pointers(&self) -> impl Iterator<Item = Record> + use<> {
+        let email =
+            self.email.as_ref().map(|email| Record::of(email_key(email), &EmailOwner(self.id.clone())));
+        let identity =
+            self.identity.as_ref().map(|own| Record::of(own.key(), &IdentityOwner(self.id.clone())));
+        email.into_iter().chain(identity)
+    }
+
+    /// For a new account. They fail if its address or identity is another's.
+    pub(crate) fn inserts(&self) -> Vec<Write> {
+        self.pointers().chain([self.record()]).map(Write::insert).collect()
+    }
+
+    /// What the audit log tells of it.
+    pub(crate) fn audited(&self) -> serde_json::Value {
+        serde_json::json!({
+            "name": self.name,
+            "email": self.email,
+            "email_confirmed": self.has_confirmed_email(),
+            "admin": self.admin,
+            "suspended": self.suspended,
+            "links_per_hour": self.links_per_hour,
+            "recovery_codes": self.second_factor.as_ref().map(|factor| factor.recovery_codes.len()),
+            "second_factor": self.second_factor.is_some(),
+            "single_sign_on": self.identity.is_some(),
+        })
     }
 }
 

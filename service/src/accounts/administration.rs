@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::AccountId;
-use shortstop_shared::store::Write;
 use utoipa::ToSchema;
 
 use super::account::{ALL_ACCOUNTS, email_taken, parse_email};
-use super::{Account, Caller, CreatedKey, Permission, Scope};
+use super::{Account, Caller, KeyRecord, Permission, Scope};
 use crate::Service;
-use crate::field::{given, line};
+use crate::audit::{Event, Target};
+use crate::field::{given, line, refusal};
 use crate::paging::{PageRequest, Paged};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -18,8 +18,13 @@ pub struct AccountView {
     pub id: String,
     pub name: String,
     pub email: Option<String>,
+    /// Whether an admin or the provider of single sign-on vouches for the address.
+    pub email_confirmed: bool,
     pub admin: bool,
     pub suspended: bool,
+    pub second_factor: bool,
+    /// Whether an identity is joined to it.
+    pub single_sign_on: bool,
     /// The limit in force. Admins have none.
     pub links_per_hour: Option<u64>,
     #[schema(value_type = String, format = DateTime)]
@@ -54,6 +59,18 @@ pub struct AccountPatch {
     pub name: Option<String>,
     #[serde(default, deserialize_with = "given")]
     pub email: Option<Option<String>>,
+    /// `true` vouches for an address that its owner typed. One that an admin sets is confirmed already.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub email_confirmed: Option<bool>,
+    /// `false` removes it, for someone who has lost theirs.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub second_factor: Option<bool>,
+    /// `false` parts the account from its identity, and ends its sign-ins.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(nullable = false)]
+    pub single_sign_on: Option<bool>,
     #[serde(default, deserialize_with = "given")]
     #[schema(nullable = false)]
     pub admin: Option<bool>,
@@ -72,6 +89,9 @@ impl Service {
             id: account.id.to_string(),
             name: account.name.clone(),
             email: account.email.clone(),
+            email_confirmed: account.has_confirmed_email(),
+            second_factor: account.second_factor.is_some(),
+            single_sign_on: account.identity.is_some(),
             admin: account.admin,
             suspended: account.suspended,
             links_per_hour: account.hourly_limit(&self.settings),
@@ -81,18 +101,22 @@ impl Service {
 
     pub async fn create_account(&self, caller: &Caller, request: &NewAccount) -> Result<CreatedAccount> {
         caller.require(Permission::Administer)?;
-        let account = Account {
-            email: request.email.as_deref().map(parse_email).transpose()?,
+        let mut account = Account {
             admin: request.admin,
             links_per_hour: request.links_per_hour,
             ..Account::new(line("name", &request.name, 100)?, self.now())
         };
-        let (first_key, mut writes) =
-            CreatedKey::issue(&account.id, "first key".into(), Scope::Full, self.now());
-        writes.push(Write::insert(account.record()));
-        writes.extend(account.email_claim());
+        account.vouch_for(request.email.as_deref().map(parse_email).transpose()?);
+        let event = Event::new("account.created", caller.into(), Target::Account(account.id.clone()));
+        let (key, secret) =
+            (KeyRecord::new("first key".into(), Scope::Full, self.now()), KeyRecord::new_secret());
+        let mut writes = account.inserts();
+        writes.push(self.audit(event.stating(&account.audited())));
+        writes.extend(self.key_issue(&key, &account.id.personal_workspace(), &secret, caller.into()));
         match self.store.try_commit(writes).await? {
-            true => Ok(CreatedAccount { account: self.account_view(&account), key: first_key.key }),
+            true => {
+                Ok(CreatedAccount { account: self.account_view(&account), key: secret.expose().to_owned() })
+            }
             false => Err(email_taken(&account.email)),
         }
     }
@@ -124,10 +148,23 @@ impl Service {
                 "Neither your own account nor the first admin's can be suspended or made an ordinary one.";
             return Err(protected(detail));
         }
+        for (field, wanted) in
+            [("second_factor", patch.second_factor), ("single_sign_on", patch.single_sign_on)]
+        {
+            match wanted {
+                Some(true) => {
+                    return Err(refusal(field, "can be turned on only by the account itself".into()));
+                }
+                Some(false) if is_first_admin && !is_own => {
+                    return Err(protected("Only the first admin can change how this account signs in."));
+                }
+                _ => {}
+            }
+        }
         let name = patch.name.as_deref().map(|name| line("name", name, 100)).transpose()?;
         let email =
             patch.email.as_ref().map(|email| email.as_deref().map(parse_email).transpose()).transpose()?;
-        let changed = self.change_account(id, |account| {
+        let change = |account: &mut Account| {
             // The address is the name for signing in, so taking it away locks out too.
             if let Some(email) = email.as_ref().filter(|email| **email != account.email) {
                 if is_first_admin && !is_own {
@@ -136,14 +173,21 @@ impl Service {
                     return Err(protected("You need your address to sign in.").in_field("email"));
                 }
             }
+            if let Some(email) = &email {
+                account.vouch_for(email.clone());
+            }
+            if let Some(is_confirmed) = patch.email_confirmed {
+                account.vouched_email = account.email.clone().filter(|_| is_confirmed);
+            }
             account.name = name.clone().unwrap_or(account.name.clone());
-            account.email = email.clone().unwrap_or(account.email.take());
             account.admin = patch.admin.unwrap_or(account.admin);
             account.suspended = patch.suspended.unwrap_or(account.suspended);
             account.links_per_hour = patch.links_per_hour.unwrap_or(account.links_per_hour);
-            account.session_era += u64::from(account.suspended);
+            account.second_factor.take_if(|_| patch.second_factor.is_some());
+            let is_parted = account.identity.take_if(|_| patch.single_sign_on.is_some()).is_some();
+            account.session_era += u64::from(account.suspended || is_parted);
             Ok(())
-        });
-        Ok(self.account_view(&changed.await?))
+        };
+        Ok(self.account_view(&self.change_account(id, ("account.edited", &caller.into()), change).await?))
     }
 }

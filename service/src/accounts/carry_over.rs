@@ -1,11 +1,12 @@
 //! What a restore must not forget of accounts and keys. Access that was withdrawn stays withdrawn.
 
 use shortstop_shared::error::Result;
-use shortstop_shared::store::{Expect, Record, Write};
+use shortstop_shared::store::{Expect, Record, Stored, Write};
 
-use super::account::{EmailOwner, email_key};
-use super::{Account, KeyRecord};
+use super::account::{EmailOwner, IdentityOwner};
+use super::{Account, ActorRecord, KeyRecord};
 use crate::Service;
+use crate::jobs::AccountRemoval;
 
 pub fn key(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
     let is_revoked = |record: &Record| record.read::<KeyRecord>().map(|key| key.revoked_at.is_some());
@@ -19,34 +20,39 @@ pub fn key(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
 impl Service {
     pub(crate) async fn carry_account(&self, old: &Record, restored: Option<Record>) -> Result<Vec<Write>> {
         let mut old: Account = old.read()?;
-        let Some(record) = restored else {
-            // The address may have been another account's at the time of the backup.
-            if let Some(email) = &old.email
-                && self.store.get::<EmailOwner>(email_key(email)).await?.is_some()
+        // The address or the identity may have been another account's at the time of the backup.
+        for pointer in old.pointers() {
+            if self.store.get_record(pointer.key.clone()).await?.is_some_and(|held| held.body != pointer.body)
             {
-                old.email = None;
+                old.email.take_if(|_| pointer.is::<EmailOwner>());
+                old.identity.take_if(|_| pointer.is::<IdentityOwner>());
             }
+        }
+        let Some(before) = Stored::<Account>::read(restored)? else {
             (old.invitation, old.session_era) = (None, old.session_era + 1);
-            return Ok([Write::insert(old.record())].into_iter().chain(old.email_claim()).collect());
+            return Ok(old.inserts());
         };
-        let mut account: Account = record.read()?;
+        let mut account = before.value.clone();
+        if !account.standing.is_person() {
+            return Ok(Vec::new());
+        } else if !old.standing.is_person() {
+            let job = AccountRemoval { account: account.id, by: ActorRecord::operator() };
+            return self.finish_removal(&job, old.standing).await.map(|_| Vec::new());
+        }
         account.suspended |= old.suspended;
         account.admin &= old.admin;
         // With a later era, this has run before or the password has been set since.
         if account.session_era <= old.session_era {
+            account.vouched_email = match account.email.is_none() || account.email == old.email {
+                true => old.email.clone().filter(|_| old.has_confirmed_email()),
+                false => account.email.clone().filter(|_| account.has_confirmed_email()),
+            };
             (account.password, account.invitation) = (old.password, None);
+            (account.second_factor, account.identity) = (old.second_factor, old.identity);
             // A sign-out leaves no record, so every sign-in ends.
             account.session_era = old.session_era + 1;
         }
-        let mut writes = Vec::new();
-        if let (None, Some(email)) = (&account.email, old.email)
-            && self.store.get::<EmailOwner>(email_key(&email)).await?.is_none()
-        {
-            account.email = Some(email);
-            writes.extend(account.email_claim());
-        }
-        let merged = Some(account.record()).filter(|merged| merged.body != record.body);
-        writes.extend(merged.map(|merged| Write::Put(merged, Expect::Unchanged(record.stamp))));
-        Ok(writes)
+        account.email = account.email.or(old.email);
+        self.account_replacement(&before, &account).await
     }
 }

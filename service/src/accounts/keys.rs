@@ -1,19 +1,23 @@
-//! API keys. Only a key's digest is stored.
+//! Making, listing and revoking API keys.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::AccountId;
-use shortstop_shared::store::{Expect, Key, Kind, Record, Stored, Write};
+use serde_json::json;
+use shortstop_shared::error::{Error, Result, quoted};
+use shortstop_shared::link::WorkspaceId;
+use shortstop_shared::store::{Expect, Record, Stored, Write};
 use utoipa::ToSchema;
 
-use super::{Account, Caller, Permission, Scope, is_id};
+use super::key_record::{Holder, KeyRecord, KeyUse, SORT_PREFIX};
+use super::{Account, ActorRecord, Caller, Permission, Scope, Standing, is_id};
 use crate::Service;
-use crate::field::line;
+use crate::audit::{Event, Target};
+use crate::contention::transact;
+use crate::expiry::{Duration, Expiry};
+use crate::field::{given, line, refusal};
 use crate::paging::{PageRequest, Paged};
-use crate::secret::{Secret, dated_id};
-
-const SORT_PREFIX: &str = "key#";
+use crate::secret::Secret;
+use crate::workspaces::Workspace;
 
 /// What a key may do, without the key itself.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -21,65 +25,40 @@ pub struct KeyGrant {
     pub id: String,
     pub name: String,
     pub scope: Scope,
+    pub workspace: String,
+    /// The account that it acts as. `null` for a service key.
+    pub account: Option<String>,
+    pub account_name: Option<String>,
+    pub service: bool,
+    /// False once it is revoked, has expired or has ended with its account's membership.
+    pub active: bool,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires_at: Option<Timestamp>,
+    /// To within about ten minutes.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_used_at: Option<Timestamp>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub revoked_at: Option<Timestamp>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct KeyRecord {
-    pub id: String,
-    name: String,
-    scope: ScopeRecord,
-    created_at: Timestamp,
-    pub revoked_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum ScopeRecord {
-    Full,
-    ReadOnly,
-    CreateOnly,
-}
-
-impl From<KeyRecord> for KeyGrant {
-    fn from(KeyRecord { id, name, scope, created_at, revoked_at }: KeyRecord) -> Self {
-        let scope = match scope {
-            ScopeRecord::Full => Scope::Full,
-            ScopeRecord::ReadOnly => Scope::ReadOnly,
-            ScopeRecord::CreateOnly => Scope::CreateOnly,
-        };
-        Self { id, name, scope, created_at, revoked_at }
-    }
-}
-
-impl Kind for KeyRecord {
-    const KIND: &'static str = "key";
-}
-
-/// Leads from a key's digest to its grant.
-#[derive(Serialize, Deserialize)]
-pub(super) struct KeyPointer {
-    account: AccountId,
-    id: String,
-}
-
-impl Kind for KeyPointer {
-    const KIND: &'static str = "key-pointer";
-}
-
-fn pointer_key(digest: &str) -> Key {
-    Key::new(format!("key#{digest}"), KeyPointer::KIND)
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewKey {
     pub name: String,
     #[serde(default)]
     pub scope: Scope,
+    /// An id or a name. The caller's own if absent.
+    pub workspace: Option<String>,
+    /// Makes a key that belongs to the workspace, and to no person. It takes an owner.
+    #[serde(default)]
+    pub service: bool,
+    /// A time with an offset, or a date, which runs to its end in UTC. Never later than the caller's own key's.
+    #[serde(default, deserialize_with = "given")]
+    pub expires_at: Option<Option<String>>,
+    #[serde(default, deserialize_with = "given")]
+    pub expires_in: Option<Option<Duration>>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -90,111 +69,140 @@ pub struct CreatedKey {
     pub grant: KeyGrant,
 }
 
-impl KeyRecord {
-    pub(crate) fn new(name: String, scope: Scope, now: Timestamp) -> Self {
-        let scope = match scope {
-            Scope::Full => ScopeRecord::Full,
-            Scope::ReadOnly => ScopeRecord::ReadOnly,
-            Scope::CreateOnly => ScopeRecord::CreateOnly,
-        };
-        Self { id: dated_id(now), name, scope, created_at: now, revoked_at: None }
-    }
-
-    pub(crate) fn new_secret() -> Secret {
-        Secret::generate("ssk")
-    }
-
-    fn key(account: &AccountId, id: &str) -> Key {
-        Key::new(Account::partition(account), format!("{SORT_PREFIX}{id}"))
-    }
-
-    pub(crate) fn writes(&self, account: &AccountId, secret: &Secret) -> Vec<Write> {
-        let pointer = KeyPointer { account: account.clone(), id: self.id.clone() };
-        vec![
-            Write::insert(Record::of(Self::key(account, &self.id), self)),
-            Write::insert(Record::of(pointer_key(&secret.digest()), &pointer)),
-        ]
-    }
+fn key_event(action: &'static str, by: ActorRecord, key: &KeyRecord, workspace: &WorkspaceId) -> Event {
+    Event::new(action, by, Target::Named(key.id.clone())).within(workspace)
 }
 
-impl CreatedKey {
-    pub(super) fn issue(
-        account: &AccountId,
-        name: String,
-        scope: Scope,
-        now: Timestamp,
-    ) -> (Self, Vec<Write>) {
-        let (secret, grant) = (KeyRecord::new_secret(), KeyRecord::new(name, scope, now));
-        let writes = grant.writes(account, &secret);
-        (Self { key: secret.expose().to_owned(), grant: grant.into() }, writes)
-    }
+/// An owner reaches every key of a workspace, and any other member their own.
+fn reaches(caller: &Caller, key: &KeyRecord) -> bool {
+    caller.can(Permission::Audit) || key.account(&caller.workspace.id) == caller.account.id
 }
 
 impl Service {
-    pub async fn authenticate(&self, key: Option<&Secret>) -> Result<Caller> {
-        self.deployment().await?;
-        let detail = "Send an API key in the header `Authorization: Bearer KEY`.";
-        let digest = key.ok_or_else(|| Error::new(ErrorCode::MissingKey, detail))?.digest();
-        let read_start = self.known_keys.begin(self.now());
-        if let Some(caller) = self.known_keys.get(&digest, read_start) {
-            return Ok(caller);
-        }
-        let wrong = || Error::new(ErrorCode::InvalidKey, "This API key is wrong or has been revoked.");
-        let KeyPointer { account, id } = self.store.get(pointer_key(&digest)).await?.ok_or_else(wrong)?.value;
-        let mut records =
-            self.store.get_many(&[Account::key(&account), KeyRecord::key(&account, &id)]).await?;
-        let grant =
-            KeyGrant::from(Stored::<KeyRecord>::read(records.pop().flatten())?.ok_or_else(wrong)?.value);
-        let account = Stored::<Account>::read(records.pop().flatten())?.ok_or_else(wrong)?.value;
-        if grant.revoked_at.is_some() {
-            return Err(wrong());
-        }
-        let caller = Caller::new(account, grant.scope, &grant.name)?;
-        self.known_keys.put(digest, caller.clone(), read_start);
-        Ok(caller)
-    }
-
-    /// Whether the key was ever issued, revoked or not.
-    pub(crate) async fn is_known_key(&self, key: &Secret) -> Result<bool> {
-        Ok(self.store.get::<KeyPointer>(pointer_key(&key.digest())).await?.is_some())
-    }
-
     pub async fn create_key(&self, caller: &Caller, request: &NewKey) -> Result<CreatedKey> {
-        caller.require(Permission::Change)?;
-        let name = line("name", &request.name, 100)?;
-        let (created, writes) = CreatedKey::issue(&caller.account.id, name, request.scope, self.now());
-        match self.store.try_commit(writes).await? {
-            true => Ok(created),
-            false => Err(Error::internal("a new key's id was taken")),
+        caller.require(Permission::ChangeOwnKeys)?;
+        let named = request.workspace.as_deref().unwrap_or_default();
+        let caller = &self.enter(caller, named).await.map_err(|error| error.in_field("workspace"))?;
+        let (now, workspace, account) = (self.now(), &*caller.workspace, caller.account.id.clone());
+        let mut key = KeyRecord::new(line("name", &request.name, 100)?, request.scope, now);
+        let expiry = Expiry::parse(&request.expires_at, &request.expires_in)?.in_future(now)?;
+        key.expires_at = expiry.resolve(now, None).into_iter().chain(caller.expires_at).min();
+        let mut writes = Vec::new();
+        if request.service {
+            caller.require(Permission::Manage)?;
+            if workspace.is_personal() {
+                return Err(refusal("service", "is for a workspace other than your personal one".into()));
+            }
+            key.holder = Some(Holder::Service { made_by: account });
+            let id = key.account(&workspace.id);
+            writes =
+                Account { id, standing: Standing::Service, ..Account::new(key.name.clone(), now) }.inserts();
+        } else if let Some(member) = workspace.members.get(&account).filter(|_| !workspace.is_personal()) {
+            key.holder = Some(Holder::Member { account, membership: member.id.clone() });
         }
+        let secret = KeyRecord::new_secret();
+        writes.extend(self.key_issue(&key, &workspace.id, &secret, caller.into()));
+        if !self.store.try_commit(writes).await? {
+            return Err(Error::internal("a new key's id was taken"));
+        }
+        let grant = self.grant(key, workspace, caller.account.name.clone(), None);
+        Ok(CreatedKey { key: secret.expose().to_owned(), grant })
     }
 
     /// Newest first.
     pub async fn list_keys(&self, caller: &Caller, page: &PageRequest) -> Result<Paged<KeyGrant>> {
-        caller.require(Permission::Read)?;
-        let partition = Account::partition(&caller.account.id);
-        Ok(self
-            .page_of_partition::<KeyRecord>(caller, (&partition, SORT_PREFIX), page)
-            .await?
-            .map(Into::into))
+        caller.require(Permission::ListOwnKeys)?;
+        let workspace = &*caller.workspace;
+        let partition = KeyRecord::partition(&workspace.id);
+        let mut keys = self.page_of_partition::<KeyRecord>(caller, (&partition, SORT_PREFIX), page).await?;
+        keys.items.retain(|key| reaches(caller, key));
+        let names = self.names(keys.items.iter().map(|key| key.account(&workspace.id)).collect()).await?;
+        let uses: Vec<_> = keys.items.iter().map(|key| KeyUse::key(&key.id)).collect();
+        let mut details = names.into_iter().zip(self.store.get_many(&uses).await?);
+        Ok(keys.map(|key| {
+            let (name, last_use) = details.next().unwrap_or_default();
+            self.grant(key, workspace, name, last_use.and_then(|record| self.damage.skip(record.read())))
+        }))
     }
 
+    /// A caller who can make keys for other workspaces finds them there too.
     pub async fn revoke_key(&self, caller: &Caller, id: &str) -> Result<()> {
-        caller.require(Permission::Change)?;
-        let revocation = if is_id(id) { self.revocation(&caller.account.id, id).await? } else { None };
-        let missing = || Error::not_found(format!("This account has no key {}.", quoted(id)));
-        // The only other change that a grant can meet is another revocation.
-        self.store.try_commit(vec![revocation.ok_or_else(missing)?]).await?;
+        caller.require(Permission::ChangeOwnKeys)?;
+        let missing = || Error::not_found(format!("You have no key {}.", quoted(id)));
+        if !is_id(id) {
+            return Err(missing());
+        }
+        let workspaces = self.workspaces_within_reach(caller).await?;
+        let keys: Vec<_> = workspaces.iter().map(|workspace| KeyRecord::key(&workspace.id, id)).collect();
+        let mut found = workspaces.into_iter().zip(self.store.get_all::<KeyRecord>(&keys).await?);
+        let (workspace, key) =
+            found.find_map(|(workspace, key)| Some((workspace, key?))).ok_or_else(missing)?;
+        // A key can be revoked even while its workspace is suspended.
+        let caller = &caller.entering(Workspace { suspended: false, ..workspace })?;
+        if !reaches(caller, &key.value) {
+            return Err(missing());
+        }
+        let plan = || async { Ok((self.key_revocation(&caller.workspace.id, id, caller.into()).await?, ())) };
+        transact(&*self.store, plan).await?;
         self.known_keys.clear();
         Ok(())
     }
 
-    /// None if there is no such key.
-    pub(crate) async fn revocation(&self, account: &AccountId, id: &str) -> Result<Option<Write>> {
-        let key = KeyRecord::key(account, id);
-        Ok(self.store.get::<KeyRecord>(key.clone()).await?.map(|Stored { value: mut grant, stamp }| {
-            grant.revoked_at.get_or_insert(self.now());
-            Write::Put(Record::of(key, &grant), Expect::Unchanged(stamp))
+    pub(crate) fn key_issue(
+        &self,
+        key: &KeyRecord,
+        workspace: &WorkspaceId,
+        secret: &Secret,
+        by: ActorRecord,
+    ) -> Vec<Write> {
+        let terms = json!({
+            "name": key.name, "scope": key.scope(), "service": key.is_service(), "expires_at": key.expires_at,
+        });
+        let mut writes = key.writes(workspace, secret);
+        writes.push(self.audit(key_event("key.created", by, key, workspace).stating(&terms)));
+        writes
+    }
+
+    /// Nothing for a key that is absent, or revoked already.
+    pub(crate) async fn key_revocation(
+        &self,
+        workspace: &WorkspaceId,
+        id: &str,
+        by: ActorRecord,
+    ) -> Result<Vec<Write>> {
+        let place = KeyRecord::key(workspace, id);
+        let live =
+            self.store.get::<KeyRecord>(place.clone()).await?.filter(|key| key.value.revoked_at.is_none());
+        Ok(live.map_or_default(|Stored { value: key, stamp }| {
+            let entry = self.audit(key_event("key.revoked", by, &key, workspace));
+            let revoked = KeyRecord { revoked_at: Some(self.now()), ..key };
+            vec![Write::Put(Record::of(place, &revoked), Expect::Unchanged(stamp)), entry]
         }))
+    }
+
+    fn grant(
+        &self,
+        key: KeyRecord,
+        workspace: &Workspace,
+        holder: String,
+        last_use: Option<KeyUse>,
+    ) -> KeyGrant {
+        let service = key.is_service();
+        KeyGrant {
+            scope: key.scope(),
+            workspace: workspace.id.to_string(),
+            account: (!service).then(|| key.account(&workspace.id).to_string()),
+            account_name: (!service).then_some(holder),
+            service,
+            active: key.revoked_at.is_none()
+                && key.expires_at.is_none_or(|end| self.now() < end)
+                && !key.has_outlived_its_membership(workspace),
+            created_at: key.created_at,
+            expires_at: key.expires_at,
+            last_used_at: last_use.map(|last| last.0),
+            revoked_at: key.revoked_at,
+            id: key.id,
+            name: key.name,
+        }
     }
 }

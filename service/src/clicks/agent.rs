@@ -34,4 +34,13 @@ impl Agent {
         };
         Self::Person { device, browser: known(parsed.name), system: known(system) }
     }
+
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Person { browser, system, .. } if !browser.is_empty() && !system.is_empty() => {
+                format!("{browser} on {system}")
+            }
+            _ => "An unknown browser".into(),
+        }
+    }
 }

@@ -11,11 +11,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::directory::Directory;
 use shortstop_shared::error::{Error, Result};
-use shortstop_shared::link::{AccountId, Claim, LinkKey, Slot};
-use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Stored, Write};
+use shortstop_shared::link::{Claim, LinkKey, Slot, WorkspaceId};
+use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Stored, Upgrade, Write};
 use shortstop_shared::visit::resolve;
 
-use super::counts::{Day, StatsScope, Total};
+use super::counts::{Day, DayNumber, StatsScope, Total};
 use super::tally::{ClickSite, CodeDay, Tally};
 use crate::Service;
 use crate::contention::transact;
@@ -36,17 +36,37 @@ pub struct Batch<'a> {
 
 /// The last round of a source for which this part is done.
 #[derive(Serialize, Deserialize)]
-pub(super) struct CountedMarker(u64);
+#[serde(untagged)]
+pub(super) enum CountedMarker {
+    Plain(u64),
+    /// With the days that went to another workspace than their link's first, so that a repeat agrees.
+    WithMoves(u64, Vec<MovedDay>),
+}
+
+/// The place of a link in its part, a day, and a workspace.
+type MovedDay = (usize, DayNumber, WorkspaceId);
 
 impl Kind for CountedMarker {
     const KIND: &'static str = "counted";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+
+    fn version(&self) -> u32 {
+        if matches!(self, Self::Plain(_)) { 1 } else { 2 }
+    }
+}
+
+/// What a part did, whether now or earlier.
+struct Counted {
+    /// Each scope's, in order.
+    totals: Vec<Total>,
+    moved_days: Vec<MovedDay>,
 }
 
 #[derive(Default)]
 struct Increase {
     /// In order. Mostly there is one.
     days: Vec<Day>,
-    /// For an account: its links' new totals.
+    /// For a workspace: its links' new totals.
     ranking: Total,
 }
 
@@ -60,7 +80,7 @@ impl Increase {
 }
 
 /// Links' increases, each with the link's owner.
-type Part = BTreeMap<LinkKey, (AccountId, Increase)>;
+type Part = BTreeMap<LinkKey, (WorkspaceId, Increase)>;
 
 impl Service {
     pub async fn count(&self, batch: &Batch<'_>, tally: Tally) -> Result<()> {
@@ -70,33 +90,41 @@ impl Service {
             let part = self.group_by_link(units, directory).await?;
             let increases: Vec<_> =
                 part.iter().map(|(key, (_, increase))| (StatsScope::Link(key), increase)).collect();
-            let totals = self.add_once(batch, &number.to_string(), &increases).await?;
-            Ok::<_, Error>((part, totals))
+            let counted = self.add_once(batch, &number.to_string(), &increases).await?;
+            Ok::<_, Error>((part, counted))
         };
         let parts = stream::iter(tally.into_code_days()).chunks(UNITS_IN_A_PART).enumerate();
         let mut parts = parts.map(count_part).buffer_unordered(PARTS_AT_ONCE).boxed();
 
-        let mut accounts: HashMap<AccountId, Increase> = HashMap::new();
-        while let Some((part, totals)) = parts.try_next().await? {
-            for ((key, (owner, increase)), total) in part.into_iter().zip(totals) {
-                let account = accounts.entry(owner).or_default();
+        let mut workspaces: HashMap<WorkspaceId, Increase> = HashMap::new();
+        while let Some((part, Counted { totals, moved_days })) = parts.try_next().await? {
+            for (place, ((key, (owner, increase)), total)) in part.into_iter().zip(totals).enumerate() {
+                let (first, now) =
+                    total.moved.as_ref().map_or((&owner, &owner), |moved| (&moved.first, &moved.now));
                 for Day { day, quarters, .. } in increase.days {
-                    account.add(Day { quarters, ..Day::new(day) }, Day::add_quarters);
+                    let moved = moved_days.iter().find(|moved| (moved.0, moved.1) == (place, day));
+                    let sums = workspaces.entry(moved.map_or(first, |moved| &moved.2).clone()).or_default();
+                    sums.add(Day { quarters, ..Day::new(day) }, Day::add_quarters);
                 }
-                account.ranking.rank(&key, total);
+                workspaces.entry(now.clone()).or_default().ranking.rank(&key, total.clicks);
             }
         }
 
-        // An account is written once for the whole tally, since every part would contend for it.
-        let count_account = |(id, Increase { days, ranking }): (AccountId, Increase)| async move {
+        // A workspace is written once for the whole tally, since every part would contend for it.
+        let count_workspace = |(id, Increase { days, ranking }): (WorkspaceId, Increase)| async move {
             for (number, days) in days.chunks(MAX_WRITES - 2).enumerate() {
                 let increase = Increase { days: days.to_vec(), ranking: ranking.clone() };
-                self.add_once(batch, &format!("{id} {number}"), &[(StatsScope::Account(&id), &increase)])
+                self.add_once(batch, &format!("{id} {number}"), &[(StatsScope::Workspace(&id), &increase)])
                     .await?;
             }
             Ok(())
         };
-        stream::iter(accounts).map(count_account).buffer_unordered(PARTS_AT_ONCE).boxed().try_collect().await
+        stream::iter(workspaces)
+            .map(count_workspace)
+            .buffer_unordered(PARTS_AT_ONCE)
+            .boxed()
+            .try_collect()
+            .await
     }
 
     /// Finds each unit's link as a visit would. A unit without one counts for nothing.
@@ -136,56 +164,68 @@ impl Service {
         Ok(part)
     }
 
-    /// Returns each scope's total clicks, whether the part was added now or earlier.
     async fn add_once(
         &self,
         batch: &Batch<'_>,
         part: &str,
         increases: &[(StatsScope<'_>, &Increase)],
-    ) -> Result<Vec<u64>> {
+    ) -> Result<Counted> {
         let marker = Key::new(format!("counted#{}", digest(&[batch.source, part])), CountedMarker::KIND);
         let mut keys = vec![marker.clone()];
         for (scope, increase) in increases {
-            keys.extend(increase.days.iter().map(|day| scope.day(day.day)).chain([scope.total()]));
+            keys.push(scope.total());
+            keys.extend(increase.days.iter().map(|day| scope.day(day.day)));
         }
         let plan = || async {
             let mut stored = self.store.get_many(&keys).await?.into_iter();
             let counted = stored.next().flatten();
-            let round = counted.as_ref().and_then(|marker| self.damage.skip(marker.read::<CountedMarker>()));
-            let is_done = round.is_some_and(|round| round.0 >= batch.round);
-            let done = Record::of(marker.clone(), &CountedMarker(batch.round)).kept_until(batch.forget_at);
-            let mut writes = vec![Write::Put(done, Expect::still(counted.as_ref()))];
-            let mut totals = Vec::new();
-            for (scope, increase) in increases {
-                // A damaged count is kept as it is, and the others go on.
+            let done_before = match counted.as_ref().and_then(|marker| self.damage.skip(marker.read())) {
+                Some(CountedMarker::Plain(round)) if round >= batch.round => Some(Vec::new()),
+                Some(CountedMarker::WithMoves(round, moved_days)) if round >= batch.round => Some(moved_days),
+                _ => None,
+            };
+            let (mut writes, mut totals, mut moved_days) = (Vec::new(), Vec::new(), Vec::new());
+            // A damaged count is kept as it is, and the others go on.
+            for (place, (scope, increase)) in increases.iter().enumerate() {
+                let before = self.damage.skip(Stored::<Total>::read(stored.next().flatten()));
+                let total_as_read = before.as_ref().map(Expect::as_read);
+                let mut total = before.flatten().map_or_default(|before| before.value);
                 for added in &increase.days {
                     let Some(before) = self.damage.skip(Stored::<Day>::read(stored.next().flatten())) else {
                         continue;
                     };
                     let as_read = Expect::as_read(&before);
-                    let mut day = before.map_or_else(|| Day::new(added.day), |before| before.value);
+                    let new = || Day {
+                        counted_for: total.moved.as_ref().map(|moved| moved.now.clone()),
+                        ..Day::new(added.day)
+                    };
+                    let mut day = before.map_or_else(new, |before| before.value);
                     day.add(added);
-                    let record = Record::of(scope.day(day.day), &day);
-                    writes.push(Write::Put(
-                        record.kept_until(self.settings.retention.from(day.ends_at())),
-                        as_read,
-                    ));
+                    moved_days.extend(day.counted_for.clone().map(|workspace| (place, day.day, workspace)));
+                    writes.push(Write::Put(self.day_record(*scope, &day), as_read));
                 }
-                let Some(before) = self.damage.skip(Stored::<Total>::read(stored.next().flatten())) else {
-                    totals.push(0);
-                    continue;
-                };
-                let as_read = Expect::as_read(&before);
-                let mut total = before.map_or_default(|before| before.value);
-                if !is_done {
+                if let Some(as_read) = total_as_read.filter(|_| done_before.is_none()) {
                     increase.days.iter().for_each(|day| total.add(day));
                     increase.ranking.top.iter().for_each(|(key, clicks)| total.rank(key, *clicks));
+                    writes.push(Write::Put(Record::of(scope.total(), &total), as_read));
                 }
-                totals.push(total.clicks);
-                writes.push(Write::Put(Record::of(scope.total(), &total), as_read));
+                totals.push(total);
             }
-            Ok((if is_done || increases.is_empty() { Vec::new() } else { writes }, totals))
+            if done_before.is_some() || increases.is_empty() {
+                return Ok((Vec::new(), Counted { totals, moved_days: done_before.unwrap_or_default() }));
+            }
+            let done = match moved_days.is_empty() {
+                true => CountedMarker::Plain(batch.round),
+                false => CountedMarker::WithMoves(batch.round, moved_days.clone()),
+            };
+            let done = Record::of(marker.clone(), &done).kept_until(batch.forget_at);
+            writes.push(Write::Put(done, Expect::still(counted.as_ref())));
+            Ok((writes, Counted { totals, moved_days }))
         };
         transact(&*self.store, plan).await
+    }
+
+    pub(super) fn day_record(&self, scope: StatsScope<'_>, day: &Day) -> Record {
+        Record::of(scope.day(day.day), day).kept_until(self.settings.retention.from(day.ends_at()))
     }
 }

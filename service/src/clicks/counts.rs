@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use shortstop_shared::link::{AccountId, LinkKey};
-use shortstop_shared::store::{Key, Kind, Range};
+use shortstop_shared::link::{LinkKey, WorkspaceId};
+use shortstop_shared::store::{Key, Kind, Range, Upgrade};
 
 /// Every time zone's hours begin on a quarter of an hour.
 pub const QUARTER_SECONDS: i64 = 900;
@@ -32,14 +32,14 @@ pub fn start_of_quarter(quarter: u32) -> Timestamp {
 #[derive(Clone, Copy)]
 pub enum StatsScope<'a> {
     Link(&'a LinkKey),
-    Account(&'a AccountId),
+    Workspace(&'a WorkspaceId),
 }
 
 impl StatsScope<'_> {
     fn partition(self) -> String {
         match self {
             Self::Link(key) => format!("stats#{key}"),
-            Self::Account(id) => format!("account-stats#{id}"),
+            Self::Workspace(id) => format!("account-stats#{id}"),
         }
     }
 
@@ -61,13 +61,30 @@ impl StatsScope<'_> {
 pub struct Total {
     pub clicks: u64,
     pub bots: u64,
-    /// For an account: its most clicked links, each with its own total.
+    /// For a workspace: its most clicked links, each with its own total.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub top: Vec<(LinkKey, u64)>,
+    /// For a link. It is here since counting reads this anyway, and so cannot miss a move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<Moved>,
+    /// For a workspace: the clicks that have left with moved links, as in a [`Day`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_out: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Moved {
+    pub first: WorkspaceId,
+    pub now: WorkspaceId,
 }
 
 impl Kind for Total {
     const KIND: &'static str = "total";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+
+    fn version(&self) -> u32 {
+        if self.moved.is_some() || self.moved_out.is_some() { 2 } else { 1 }
+    }
 }
 
 impl Total {
@@ -130,18 +147,38 @@ impl Breakdown {
     }
 }
 
+/// Clicks and bots, by quarter of an hour from midnight.
+type Quarters = BTreeMap<u32, (u64, u64)>;
+
+fn add_to(sums: &mut Quarters, added: &Quarters) {
+    for (quarter, (clicks, bots)) in added {
+        let counts = sums.entry(*quarter).or_default();
+        *counts = (counts.0 + clicks, counts.1 + bots);
+    }
+}
+
 /// One UTC day.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Day {
     pub day: DayNumber,
-    /// Clicks and bots, by quarter of an hour from midnight.
-    pub quarters: BTreeMap<u32, (u64, u64)>,
-    /// Of people's clicks. An account's are empty.
+    pub quarters: Quarters,
+    /// For a workspace: what has left with moved links. It is kept apart, since it can leave before it is added.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub moved_out: Quarters,
+    /// Of people's clicks. A workspace's are empty.
     pub by: [Breakdown; DIMENSIONS],
+    /// For a link: the workspace whose sums hold this day's clicks, unless that is the link's first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counted_for: Option<WorkspaceId>,
 }
 
 impl Kind for Day {
     const KIND: &'static str = "day";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+
+    fn version(&self) -> u32 {
+        if self.counted_for.is_some() || !self.moved_out.is_empty() { 2 } else { 1 }
+    }
 }
 
 impl Day {
@@ -150,10 +187,20 @@ impl Day {
     }
 
     pub fn add_quarters(&mut self, other: &Self) {
-        for (quarter, (clicks, bots)) in &other.quarters {
-            let counts = self.quarters.entry(*quarter).or_default();
-            *counts = (counts.0 + clicks, counts.1 + bots);
+        add_to(&mut self.quarters, &other.quarters);
+    }
+
+    pub fn add_moved_out(&mut self, other: &Self) {
+        add_to(&mut self.moved_out, &other.quarters);
+    }
+
+    #[must_use]
+    pub fn without_moved_out(mut self) -> Self {
+        for (quarter, (clicks, bots)) in std::mem::take(&mut self.moved_out) {
+            let counts = self.quarters.entry(quarter).or_default();
+            *counts = (counts.0.saturating_sub(clicks), counts.1.saturating_sub(bots));
         }
+        self
     }
 
     pub fn add_breakdowns(&mut self, other: &Self) {

@@ -11,7 +11,9 @@ mod recorder;
 mod report;
 mod series;
 mod tally;
+mod transfer;
 
+pub(crate) use agent::Agent;
 pub use counting::Batch;
 pub(crate) use counts::Total;
 pub use journal::Folded;
@@ -20,6 +22,7 @@ pub use report::{AccountStats, Count, LinkStats, Summary, TopLink};
 pub use series::{Interval, Point, StatsRequest};
 use shortstop_shared::store::AnyKind;
 pub use tally::{Click, ClickSite, GeoLocator, Tally, TallyBuilder};
+pub(crate) use transfer::TRANSFERS;
 
 pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Total>(),
@@ -29,4 +32,5 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<journal::Fold>(),
     AnyKind::of::<journal::Position>(),
     AnyKind::of::<journal::PendingEntry>(),
+    AnyKind::of::<transfer::Transfer>(),
 ];

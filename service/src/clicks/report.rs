@@ -109,7 +109,8 @@ impl Service {
     pub async fn account_stats(&self, caller: &Caller, request: &StatsRequest) -> Result<AccountStats> {
         caller.require(Permission::Read)?;
         let window = Window::new(request, self.now())?;
-        let (summary, _, total) = self.summarise(StatsScope::Account(&caller.account.id), &window).await?;
+        let (summary, _, total) =
+            self.summarise(StatsScope::Workspace(&caller.workspace.id), &window).await?;
         let directory = self.directory_with(total.top.iter().map(|(key, _)| key.0).max()).await?;
         let top_links = total.top.iter().map(|(key, clicks)| TopLink {
             code: key.1.to_string(),
@@ -123,7 +124,8 @@ impl Service {
     async fn summarise(&self, scope: StatsScope<'_>, window: &Window) -> Result<(Summary, Vec<Day>, Total)> {
         let (first, last) = window.days();
         let days = self.store.range(scope.days(first, last)).await?;
-        let days: Vec<Day> = days.iter().filter_map(|day| self.damage.skip(day.read())).collect();
+        let days: Vec<Day> =
+            days.iter().filter_map(|day| self.damage.skip(day.read())).map(Day::without_moved_out).collect();
         let total = self.store.get_record(scope.total()).await?;
         let total: Total = total.and_then(|total| self.damage.skip(total.read())).unwrap_or_default();
         let (from, series) = window.series(&days)?;
@@ -134,7 +136,7 @@ impl Service {
             timezone: window.zone_name(),
             clicks: series.iter().map(|point| point.clicks).sum(),
             bots: series.iter().map(|point| point.bots).sum(),
-            total_clicks: total.clicks,
+            total_clicks: total.clicks.saturating_sub(total.moved_out.unwrap_or_default()),
             series,
         };
         Ok((summary, days, total))

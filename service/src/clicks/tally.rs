@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use shortstop_shared::code::Code;
-use shortstop_shared::link::{AccountId, DomainId};
+use shortstop_shared::link::{DomainId, WorkspaceId};
 use shortstop_shared::store::{Kind, Record, StoreError};
 
 use super::agent::Agent;
@@ -26,7 +26,7 @@ pub(super) const MAX_HEADER_BYTES: usize = 512;
 #[serde(rename_all = "snake_case")]
 pub enum ClickSite {
     /// The link was found: its domain and its owner.
-    Known(DomainId, AccountId),
+    Known(DomainId, WorkspaceId),
     /// Only what the visitor asked for is known. It is resolved as a visit would be.
     Host(CompactString),
 }
@@ -257,7 +257,7 @@ mod tests {
         let mut builder = TallyBuilder::default();
         for n in 0..12_000_u32 {
             builder.add(Click {
-                site: ClickSite::Known(DomainId(n), AccountId(crate::secret::random_text(12).into())),
+                site: ClickSite::Known(DomainId(n), WorkspaceId(crate::secret::random_text(12).into())),
                 code: Code::alias(&format!("한{n}")).unwrap(),
                 second: 4_000_000_000,
                 user_agent: "Mozilla/5.0 (X11; Linux x86_64; rv:130.0) Gecko/20100101 Firefox/130.0",

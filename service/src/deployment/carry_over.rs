@@ -16,7 +16,7 @@ use crate::contention::{transact, update};
 use crate::jobs::BlocklistSweep;
 use crate::links::carry_over::Carried;
 use crate::paging::name_of;
-use crate::{Service, accounts, certificates, domains, jobs, links};
+use crate::{Service, accounts, certificates, domains, jobs, links, sign_in, workspaces};
 
 const PAGE: usize = 1_000;
 
@@ -47,8 +47,10 @@ fn merge_for(kind: &str) -> Option<Merge> {
         "counter" => links::carry_over::counter,
         "certificate" => certificates::carry_over,
         "job" => jobs::carry_over,
+        "workspace" => workspaces::carry_over,
+        "sign-in-policy" => sign_in::carry_over,
         "key-pointer" | "app-file" | "block" | "block-hint" | "recheck" | "counter-block" | "idempotency"
-        | "reuse" | "acme-account" => if_absent,
+        | "reuse" | "acme-account" | "joined" | "audit" => if_absent,
         _ => return None,
     })
 }
@@ -64,7 +66,7 @@ impl Service {
         }
         // First, since a link is on its domain by number.
         if let Some(old) = old.get::<Directory>(Directory::key()).await? {
-            self.change_directory(&[], |restored| domains::carry_over(&old.value, restored)).await?;
+            self.change_directory(None, &[], |restored| domains::carry_over(&old.value, restored)).await?;
         }
         // Its revoked predecessor comes with the keys. Ids sort by age.
         if let Some(Stored { value: old, .. }) = old.get::<OperatorKey>(key_of::<OperatorKey>()).await? {

@@ -10,6 +10,7 @@ use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::health::CertificateHealth;
 use crate::settings::Hosting;
+use crate::sign_in::SignOnHealth;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Diagnostics {
@@ -30,6 +31,8 @@ pub struct Diagnostics {
     pub log_counted_at: Option<Timestamp>,
     /// Those that `serve` holds itself.
     pub certificates: Vec<CertificateHealth>,
+    /// `null` unless it is set up.
+    pub single_sign_on: Option<SignOnHealth>,
 }
 
 impl Service {
@@ -37,6 +40,7 @@ impl Service {
         caller.require(Permission::Oversee)?;
         let directory = self.visits.directory.reload(self.now()).await?.directory;
         let jobs = self.heartbeat(Activity::Jobs).await?;
+        let single_sign_on = self.sign_on_health().await?;
         Ok(Diagnostics {
             hosting: self.hosting.clone(),
             base_url: self.base_url().await?,
@@ -45,6 +49,7 @@ impl Service {
             jobs_failed: jobs.is_some_and(|jobs| jobs.failed),
             log_counted_at: self.heartbeat(Activity::AccessLogs).await?.map(|logs| logs.at),
             certificates: self.certificate_health.lock().clone(),
+            single_sign_on,
             now: self.now(),
         })
     }

@@ -7,9 +7,10 @@ use url::Url;
 
 use super::records::{Deployment, Format, OperatorKey, key_of};
 use crate::Service;
-use crate::accounts::{Account, KeyRecord, Scope};
+use crate::accounts::{Account, ActorRecord, KeyRecord, Scope};
 use crate::contention::transact;
 use crate::secret::{Secret, random_text};
+use crate::sign_in::Method;
 
 const SHORTEST_KEY: usize = 32;
 
@@ -69,17 +70,21 @@ impl Service {
         if !is_new {
             return Ok(None);
         }
-        let password_link = self.issue_invitation(&self.deployment().await?.admin).await?;
+        let password_link = self.admins_password_link().await?;
         Ok(Some(AdminAccess { key: supplied_key.is_none().then_some(key), password_link }))
     }
 
     /// For whoever holds the store itself: a new admin key in place of the operator's last,
     /// and a link to set the admin's password.
     pub async fn reset_admin(&self) -> Result<AdminAccess> {
-        let admin = &self.deployment().await?.admin;
         let key = KeyRecord::new_secret();
         self.replace_operator_key(&key).await?;
-        Ok(AdminAccess { key: Some(key), password_link: self.issue_invitation(admin).await? })
+        Ok(AdminAccess { key: Some(key), password_link: self.admins_password_link().await? })
+    }
+
+    async fn admins_password_link(&self) -> Result<Secret> {
+        self.issue_invitation(&self.deployment().await?.admin, Method::Operator, &ActorRecord::operator())
+            .await
     }
 
     /// Asks the store itself, not a cache.
@@ -134,7 +139,10 @@ impl Service {
                     return Ok((Vec::new(), ()));
                 }
                 // Revoked, not erased, or a start with the old variable would make it new again.
-                writes.extend(self.revocation(admin, &last.id).await?);
+                writes.extend(
+                    self.key_revocation(&admin.personal_workspace(), &last.id, ActorRecord::operator())
+                        .await?,
+                );
             }
             Ok((writes, ()))
         };
@@ -146,7 +154,7 @@ impl Service {
     fn operator_key_writes(&self, admin: &AccountId, key: &Secret, expect: Expect) -> Vec<Write> {
         let grant = KeyRecord::new("operator".into(), Scope::Full, self.now());
         let note = OperatorKey { id: grant.id.clone(), digest: key.digest() };
-        let mut writes = grant.writes(admin, key);
+        let mut writes = self.key_issue(&grant, &admin.personal_workspace(), key, ActorRecord::operator());
         writes.push(Write::Put(Record::of(key_of::<OperatorKey>(), &note), expect));
         writes
     }

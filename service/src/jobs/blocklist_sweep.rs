@@ -9,8 +9,8 @@ use shortstop_shared::store::{Page, Record};
 
 use super::job::{Job, PAGE, Step};
 use crate::Service;
+use crate::accounts::ActorRecord;
 use crate::destination::Destination;
-use crate::links::ActorRecord;
 
 pub const BLOCKLIST_SWEEP_ID: &str = "blocklist-sweep";
 
@@ -40,7 +40,8 @@ impl Job for BlocklistSweep {
         let blocked = blocked_among(service, links).await?;
         let taken_down = service.take_down_each(blocked, &ActorRecord::system("Blocklist"), true).await?;
         let claims = records.into_iter().filter(Record::is::<Claim>);
-        Ok(Step { next, examined, taken_down, landmarks: claims.map(|claim| claim.key.partition).collect() })
+        let landmarks = claims.map(|claim| claim.key.partition).collect();
+        Ok(Step { next, examined, taken_down, landmarks, ..Step::default() })
     }
 }
 

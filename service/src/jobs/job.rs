@@ -33,6 +33,7 @@ pub struct Step {
     pub next: Option<String>,
     pub examined: u64,
     pub taken_down: u64,
+    pub moved: u64,
     /// Names of permanent records on this page. A job that gives them can begin a pass anywhere, and go round.
     pub landmarks: Vec<String>,
 }

@@ -1,7 +1,8 @@
 //! Work too long for a request. A job saves its place after each page, so any host can go on with it.
 
-mod account_takedown;
+mod account_removal;
 mod blocklist_sweep;
+mod bulk_takedown;
 mod format_2;
 mod job;
 mod pass;
@@ -10,15 +11,19 @@ mod record;
 mod requests;
 mod runner;
 mod takedowns;
+mod transfers;
 mod upgrade;
+mod workspace_deletion;
 
-pub(crate) use account_takedown::AccountTakedown;
-pub use account_takedown::takedown_id;
+pub(crate) use account_removal::AccountRemoval;
 pub use blocklist_sweep::BLOCKLIST_SWEEP_ID;
 pub(crate) use blocklist_sweep::BlocklistSweep;
+pub(crate) use bulk_takedown::BulkTakedown;
+pub use bulk_takedown::takedown_id;
 pub(crate) use record::{carry_over, for_another_store};
 pub use requests::{JobStatus, JobView};
 use shortstop_shared::store::AnyKind;
 pub use upgrade::upgrade_page;
+pub(crate) use workspace_deletion::WorkspaceDeletion;
 
 pub(crate) const KINDS: &[AnyKind] = &[AnyKind::of::<record::JobRecord>()];

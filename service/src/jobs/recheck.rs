@@ -12,7 +12,7 @@ use shortstop_shared::store::{Expect, Record, Stored, Write};
 use super::job::Queue;
 use crate::Service;
 use crate::abuse::{RECHECKS, Recheck, Verdict};
-use crate::links::ActorRecord;
+use crate::accounts::ActorRecord;
 
 const PAGES: usize = 10;
 
@@ -31,7 +31,7 @@ impl Queue for Rechecks {
                 return Ok(false);
             };
             if let Some(Stored { value: link, .. }) = link {
-                match reputation.ask(&link.owner, link.destinations().collect()).await {
+                match reputation.ask(&link.maker(), link.destinations().collect()).await {
                     Verdict::Unknown => return Ok(false),
                     Verdict::Deferred => {
                         is_deferred.store(true, Relaxed);

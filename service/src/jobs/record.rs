@@ -42,6 +42,8 @@ pub struct JobRecord {
     pub pass: Option<Pass>,
     pub last_pass: Option<Pass>,
     pub taken_down: u64,
+    #[serde(default)]
+    pub moved: u64,
 }
 
 impl Kind for JobRecord {

@@ -28,6 +28,8 @@ pub struct JobView {
     /// Links examined in the latest pass.
     pub examined: u64,
     pub taken_down: u64,
+    /// Codes moved to another workspace.
+    pub moved: u64,
 }
 
 impl JobView {
@@ -38,6 +40,7 @@ impl JobView {
             requested_at: job.requested_at,
             examined: job.examined(),
             taken_down: job.taken_down,
+            moved: job.moved,
         }
     }
 }
@@ -53,9 +56,15 @@ impl Service {
                     let taken_down = if job.is_settled() { 0 } else { job.taken_down };
                     JobRecord { task, requested_at, requests: job.requests + 1, taken_down, ..job }
                 }
-                None => {
-                    JobRecord { task, requested_at, requests: 1, pass: None, last_pass: None, taken_down: 0 }
-                }
+                None => JobRecord {
+                    task,
+                    requested_at,
+                    requests: 1,
+                    pass: None,
+                    last_pass: None,
+                    taken_down: 0,
+                    moved: 0,
+                },
             };
             Ok((Some(job.record(&id, requested_at)), JobView::of(&id, &job)))
         };

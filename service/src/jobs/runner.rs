@@ -5,23 +5,32 @@ use serde::de::DeserializeOwned;
 use shortstop_shared::error::{Error, Result};
 use shortstop_shared::store::Range;
 
-use super::account_takedown::AccountTakedown;
+use super::account_removal::AccountRemoval;
 use super::blocklist_sweep::BlocklistSweep;
+use super::bulk_takedown::BulkTakedown;
 use super::format_2::UpgradeToFormat2;
 use super::job::{Job, Queue};
 use super::pass::Pass;
 use super::recheck::Rechecks;
 use super::record::{JobRecord, PARTITION, Task, key};
+use super::transfers::Transfers;
 use super::upgrade::UpgradeRecords;
+use super::workspace_deletion::WorkspaceDeletion;
 use crate::Service;
 use crate::contention::update;
 use crate::deployment::Activity;
 
 type Loader = fn(&Task) -> Option<Box<dyn Job>>;
 
-const JOBS: &[Loader] =
-    &[load::<AccountTakedown>, load::<BlocklistSweep>, load::<UpgradeRecords>, load::<UpgradeToFormat2>];
-const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks];
+const JOBS: &[Loader] = &[
+    load::<AccountRemoval>,
+    load::<BlocklistSweep>,
+    load::<BulkTakedown>,
+    load::<UpgradeRecords>,
+    load::<UpgradeToFormat2>,
+    load::<WorkspaceDeletion>,
+];
+const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks, &Transfers];
 
 fn load<J: Job + DeserializeOwned + 'static>(task: &Task) -> Option<Box<dyn Job>> {
     Some(Box::new(J::deserialize(task.parameters_for(J::name())?).ok()?))
@@ -74,6 +83,7 @@ impl Service {
         let save = |latest: Option<JobRecord>| {
             let Some(mut latest) = latest else { return Ok((None, true)) };
             latest.taken_down += step.taken_down;
+            latest.moved += step.moved;
             // Unless another host has moved it on meanwhile.
             if place(&latest) == place(&seen) {
                 match has_ended {

@@ -6,7 +6,7 @@ use shortstop_shared::link::Link;
 use shortstop_shared::store::Record;
 
 use crate::Service;
-use crate::links::ActorRecord;
+use crate::accounts::ActorRecord;
 
 impl Service {
     /// The links among `records`. One that cannot be read does not redirect either, and is left out.

@@ -26,12 +26,18 @@ pub(super) fn removed() -> Error {
     Error::new(ErrorCode::LinkRemoved, detail)
 }
 
-/// Admins may read any link, to judge a report, but only its owner decides where it leads.
+/// Admins may read any link, to judge a report, but only its workspace decides where it leads.
 pub(super) fn authorise(caller: &Caller, permission: Permission, claim: &Claim) -> Result<()> {
-    if claim.owner == caller.account.id || (caller.account.admin && permission == Permission::Read) {
+    if claim.owner == caller.workspace.id
+        || (permission == Permission::Read && caller.can(Permission::Oversee))
+    {
         return Ok(());
     }
-    Err(Error::new(ErrorCode::NotYours, "This link belongs to another account."))
+    Err(not_yours())
+}
+
+pub(super) fn not_yours() -> Error {
+    Error::new(ErrorCode::NotYours, "This link belongs to another account or workspace.")
 }
 
 impl Service {
@@ -51,6 +57,14 @@ impl Service {
         let claim = records.claim.take().ok_or_else(|| never_issued(&key))?.value;
         authorise(caller, Permission::Read, &claim)?;
         Ok((key, claim, records))
+    }
+
+    /// The caller in the link's workspace, if they can enter that.
+    pub async fn enter_workspace_of(&self, caller: &Caller, name: LinkName<'_>) -> Result<Caller> {
+        let key = self.link_key(name).await?;
+        let claim = CodeRecords::read(&*self.store, &key).await?.claim.ok_or_else(|| never_issued(&key))?;
+        let entered = self.enter(caller, &claim.value.owner.0).await;
+        entered.map_err(|error| if error.code == ErrorCode::NotFound { not_yours() } else { error })
     }
 
     pub async fn show_link(&self, caller: &Caller, name: LinkName<'_>) -> Result<LinkView> {

@@ -14,6 +14,7 @@ use super::repeats::Idempotency;
 use super::{Creation, ImportRow, ImportedState, LinkRequest};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
+use crate::audit::{Event, Target};
 use crate::secret::digest;
 
 pub const MAX_BATCH_ROWS: usize = 1_000;
@@ -61,7 +62,17 @@ impl Service {
             self.visits.directory.reload(self.now()).await?;
         }
         let rows = rows.into_iter().map(|row| row.map(|row| (row.link, Some(row.imported))));
-        self.run_batch(caller, rows.collect(), key).await
+        let results = self.run_batch(caller, rows.collect(), key).await?;
+        // Each link says who made it, but may bring an older date.
+        let created = results.iter().flatten().filter(|creation| creation.is_new).count();
+        if created > 0 {
+            let event =
+                Event::new("link.imported", caller.into(), Target::Workspace(caller.workspace.id.clone()));
+            let entry = self.audit(event.stating(&serde_json::json!({ "links": created })));
+            // The results must reach the caller whatever becomes of this.
+            let _ = self.store.commit(vec![entry]).await.map_err(|error| Error::from(error).log());
+        }
+        Ok(results)
     }
 
     async fn run_batch(

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use shortstop_shared::code::Code;
 use shortstop_shared::directory::Directory;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{AccountId, DomainId, Link, LinkKey, Status};
+use shortstop_shared::link::{DomainId, Link, LinkKey, Status, WorkspaceId};
 
 use super::changes::Changes;
 use super::draft::Draft;
@@ -43,10 +43,10 @@ impl LinkBehaviour {
         // Hashing is slow, and a behaviour says only whether there is a password.
         let changes = Changes::parse(LinkRequest { password: None, ..request.clone() }.into()).await?;
         let key = LinkKey(DomainId::DEFAULT, Code::alias("_")?);
-        let mut draft = Draft::of(Link::plain(key, AccountId("".into()), String::new(), now));
+        let mut draft = Draft::of(Link::plain(key, WorkspaceId("".into()), String::new(), now));
         changes.apply(&mut draft.link, now)?;
         draft.apply_imported(imported, now)?;
-        let mut view = LinkView::of(draft.link, 0, draft.spent, &Directory::default(), now);
+        let mut view = LinkView::of(draft.link, String::new(), (0, draft.spent), &Directory::default(), now);
         view.protected = request.password.is_some();
         Ok(Self { expiry: changes.expiry, ..Self::from(&view) })
     }

@@ -1,12 +1,14 @@
 //! What a restore must not forget of a code.
 
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{AccountId, Claim, Link, LinkKey, Reservation, Slot, SpentClicks};
+use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, Slot, SpentClicks, WorkspaceId};
 use shortstop_shared::store::{Expect, Kind, Range, Record, Store, Write};
 
 use super::generation::NextId;
 use super::history_record;
+use super::moving::Move;
 use crate::Service;
+use crate::accounts::ActorRecord;
 use crate::clicks::Total;
 
 #[derive(Clone, Copy, Default)]
@@ -64,13 +66,14 @@ fn merged_link(old: Option<&Record>, restored: Option<&Record>, claim: &Claim) -
         }
     }
     link.takedown.clone_from(&claim.takedown);
+    (link.owner, link.created_by) = (claim.owner.clone(), claim.created_by.clone());
     let is_changed = link != before;
     link.revision = before.revision + u64::from(is_changed);
-    Ok((is_changed || restored.is_none()).then(|| Record { ttl, ..base.rewritten(&link) }))
+    Ok((is_changed || restored.is_none()).then(|| Record { ttl, ..link.record(link.created_at, None) }))
 }
 
-/// Who holds the spellings of `key` in a store, if one account does.
-async fn spellings_owner(store: &dyn Store, key: &LinkKey) -> Result<Option<AccountId>> {
+/// Who holds the spellings of `key` in a store, if one workspace does.
+async fn spellings_owner(store: &dyn Store, key: &LinkKey) -> Result<Option<WorkspaceId>> {
     let slot = store.get_record(key.folded_form().as_ref().unwrap_or(key).of::<Claim>()).await?;
     Ok(match Slot::read(slot.as_ref()) {
         Ok(Slot::Issued(claim)) => Some(claim.owner),
@@ -103,8 +106,18 @@ impl Service {
             return Ok((writes, Carried { is_new_link: true, clashes, ..Carried::default() }));
         };
         let (old_claim, mut claim) = (old_claim.read::<Claim>()?, there.read::<Claim>()?);
-        if (&old_claim.owner, old_claim.created_at) != (&claim.owner, claim.created_at) {
+        if (old_claim.maker(), old_claim.created_at) != (claim.maker(), claim.created_at) {
             return Ok((Vec::new(), Carried { clashes: true, ..Carried::default() }));
+        }
+        // Or it would pass back to people who have given it up.
+        if old_claim.moved_at > claim.moved_at && old_claim.owner != claim.owner {
+            self.move_code(
+                key,
+                Move { from: &claim.owner, to: &old_claim.owner, by: &ActorRecord::operator() },
+            )
+            .await?;
+            let (writes, carried) = Box::pin(self.carry_code(old_store, key)).await?;
+            return Ok((writes, Carried { is_changed: true, ..carried }));
         }
         let mut writes = Vec::new();
         if claim.takedown.is_none() && old_claim.takedown.is_some() {

@@ -71,7 +71,7 @@ impl Service {
             }
             (outcome, _) => (outcome?, false),
         };
-        if !creation.is_new && !caller.can_read() {
+        if !creation.is_new && !caller.can(Permission::Read) {
             conceal(&mut creation.link)?;
         }
         // An import's short URLs get printed, so an earlier link must still do what its row says.
@@ -98,12 +98,14 @@ impl Service {
             Some(_) => self.imported_domain(request.domain.as_deref()).await?,
             None => self.domain_id(request.domain.as_deref()).await?,
         };
+        self.require_open_domain(domain, &caller.workspace.id).await?;
         if imported.is_none() {
             changes.expiry.in_future(now)?;
         }
         let has_alias = alias.is_some();
         let key = LinkKey(domain, alias.map_or_else(|| Code::alias("_"), Ok)?);
-        let mut link = Link::plain(key, caller.account.id.clone(), String::new(), now);
+        let mut link = Link::plain(key, caller.workspace.id.clone(), String::new(), now);
+        link.created_by = caller.created_by();
         // An alias is chosen to be printed, and the default would silently end it.
         if changes.expiry == Expiry::Unstated && !has_alias {
             link.expires_at = self.settings.default_expiry.from(changes.start(&link, now));
@@ -142,9 +144,8 @@ impl Service {
             {
                 return self.return_existing(earlier, idempotency).await.map(ControlFlow::Break);
             }
-            let (account, limit) = (&caller.account.id, caller.account.hourly_limit(&self.settings));
-            let permit =
-                self.allowances.take_permit(&*self.store, account, limit, &*self.visits.clock).await?;
+            let limits = caller.hourly_limits(&self.settings);
+            let permit = self.allowances.take_permit(&*self.store, limits, &*self.visits.clock).await?;
             let claimed = self.claim_code(&mut draft, idempotency).await;
             if !matches!(claimed, Ok(Claimed::Done)) {
                 permit.give_back().await;
@@ -152,10 +153,11 @@ impl Service {
             Ok(match claimed? {
                 Claimed::Done => {
                     let directory = self.directory().await?;
-                    let link = LinkView::of(draft.link, draft.clicks, draft.spent, &directory, self.now());
+                    let (counts, maker) = ((draft.clicks, draft.spent), caller.account.name.clone());
+                    let link = LinkView::of(draft.link, maker, counts, &directory, self.now());
                     ControlFlow::Break(Creation { link, is_new: true })
                 }
-                Claimed::AliasTaken if draft.is_import && caller.can_read() => {
+                Claimed::AliasTaken if draft.is_import && caller.can(Permission::Read) => {
                     ControlFlow::Break(self.imported_before(&draft.link, request).await?)
                 }
                 Claimed::AliasTaken => return Err(already_issued(&draft.link.key.1)),

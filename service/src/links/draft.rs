@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{Claim, Link, SpentClicks, Status, Takedown};
+use shortstop_shared::link::{Claim, Link, Slot, SpentClicks, Status, Takedown};
 use shortstop_shared::store::{Expect, Record, Write};
 
 use super::ImportedState;
@@ -46,14 +46,21 @@ impl Draft {
 
     /// The claim comes first.
     pub fn writes(&self, now: Timestamp, retention: Period) -> Result<Vec<Write>> {
-        let Link { key, owner, created_at, takedown, .. } = &self.link;
+        let Link { key, owner, created_at, takedown, created_by, .. } = &self.link;
+        let folded = key.folded_form();
+        let twins = match Slot::read(self.folded_slot.as_ref()) {
+            Ok(Slot::Reserved(reservation)) if folded.is_none() => reservation.aliases,
+            _ => Vec::new(),
+        };
         let claim = Claim {
             owner: owner.clone(),
             created_at: *created_at,
             takedown: takedown.clone(),
             generated: !self.has_alias,
+            twins,
+            created_by: created_by.clone(),
+            moved_at: None,
         };
-        let folded = key.folded_form();
         let claim_is =
             if folded.is_none() { Expect::still(self.folded_slot.as_ref()) } else { Expect::Absent };
         let mut writes = vec![

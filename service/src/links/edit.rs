@@ -3,16 +3,16 @@
 use std::mem::DropGuard;
 
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{Claim, CodeRecords, Link, LinkKey, SpentClicks};
+use shortstop_shared::link::{Claim, CodeRecords, Link, LinkKey, SpentClicks, WorkspaceId};
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 
 use super::access::{authorise, never_issued, removed};
 use super::changes::{Changes, within_size};
-use super::history_record::{ActorRecord, HistoryRecord};
+use super::history_record::HistoryRecord;
 use super::state::LinkState;
 use super::{LinkName, LinkPatch, LinkView};
 use crate::Service;
-use crate::accounts::{Caller, Permission};
+use crate::accounts::{ActorRecord, Caller, Permission};
 use crate::contention::transact;
 use crate::destination::Destination;
 
@@ -51,6 +51,7 @@ impl Service {
                     state.also.push(Write::Delete(key.of::<SpentClicks>(), Expect::Anything));
                     let mut link =
                         Link::plain(key.clone(), state.claim.owner.clone(), url, state.claim.created_at);
+                    link.created_by.clone_from(&state.claim.created_by);
                     if state.claim.generated {
                         link.expires_at = self.settings.default_expiry.from(changes.start(&link, now));
                     }
@@ -102,7 +103,7 @@ impl Service {
         self.views(links).await?.pop().ok_or_else(removed)
     }
 
-    /// Applies `change` to the latest state, and writes the result with its history entry.
+    /// Applies `change` to the latest state, and writes the result with its entries in history and the audit log.
     /// `change` runs again if another change gets in first.
     /// Returns the state, and whether it changed.
     pub(super) async fn revise<F>(
@@ -122,7 +123,7 @@ impl Service {
             let before =
                 LinkState { claim, link: records.link.map(|link| link.value), spent, also: Vec::new() };
             let mut after = change(before.clone()).await?;
-            let claim_changed = after.claim.takedown != before.claim.takedown;
+            let claim_changed = after.claim != before.claim;
             if after.link == before.link && !claim_changed {
                 return Ok((Vec::new(), (after, None)));
             }
@@ -149,6 +150,9 @@ impl Service {
                 entry.record(key).kept_until(self.settings.retention.from(now)),
                 Expect::Anything,
             ));
+            let (from, to) = (&before.claim.owner, &after.claim.owner);
+            writes.extend((*to != WorkspaceId::DOCTOR).then(|| self.audit(entry.event(key).within(to))));
+            writes.extend((from != to).then(|| self.audit_copy(entry.event(key).within(from))));
 
             // Dropped once the commit has ended. Even after an error, the write may have happened.
             let eviction = DropGuard::new(key, |key| self.visits.links.forget(key));

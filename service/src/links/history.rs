@@ -4,39 +4,24 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{AccountId, LinkKey};
+use shortstop_shared::link::LinkKey;
 use shortstop_shared::store::{Range, Record};
 use utoipa::ToSchema;
 
 use super::LinkName;
-use super::history_record::{ActorRecord, ChangeRecord, HistoryRecord, SORT_PREFIX, partition};
+use super::history_record::{HistoryRecord, SORT_PREFIX, partition};
 use crate::Service;
-use crate::accounts::{Account, Caller};
+use crate::accounts::{Actor, Caller};
+use crate::audit::Change;
 use crate::paging::{PageRequest, Paged};
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Actor {
-    /// `null` where Shortstop itself acted.
-    pub account: Option<String>,
-    pub name: String,
-    /// The key's name, or "dashboard".
-    pub via: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Change {
-    pub from: Value,
-    pub to: Value,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct HistoryEntry {
     pub revision: u64,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
-    /// created, edited, deleted, restored, taken_down or takedown_lifted.
+    /// created, edited, deleted, restored, moved, taken_down or takedown_lifted.
     pub action: String,
     pub by: Actor,
     /// By field. A password shows only whether there was one.
@@ -45,10 +30,7 @@ pub struct HistoryEntry {
 
 impl From<HistoryRecord> for HistoryEntry {
     fn from(HistoryRecord { revision, at, action, by, changes }: HistoryRecord) -> Self {
-        let ActorRecord { account, name, via } = by;
-        let changes =
-            changes.into_iter().map(|(field, ChangeRecord { from, to })| (field, Change { from, to }));
-        Self { revision, at, action, by: Actor { account, name, via }, changes: changes.collect() }
+        Self { revision, at, action, by: by.into(), changes: Change::all(changes) }
     }
 }
 
@@ -70,11 +52,8 @@ impl Service {
             return Ok(pager.page(page.items, Some(SORT_PREFIX.to_owned()), page.damaged));
         }
         if page.next_cursor.is_none() {
-            let owner = match claim.owner == AccountId::DOCTOR {
-                true => Account::doctor(),
-                false => self.stored_account(&claim.owner).await?.value,
-            };
-            let by = Actor { account: Some(owner.id.0.into()), name: owner.name, via: None };
+            let name = self.names(vec![claim.maker()]).await?.concat();
+            let by = Actor { account: Some(claim.maker().0.into()), name, via: None };
             page.items.push(HistoryEntry {
                 revision: 1,
                 at: claim.created_at,

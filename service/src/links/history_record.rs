@@ -9,43 +9,14 @@ use shortstop_shared::link::LinkKey;
 use shortstop_shared::store::{Key, Kind, Record};
 
 use super::state::LinkState;
-use crate::accounts::Caller;
+use crate::accounts::ActorRecord;
+use crate::audit::{ChangeRecord, Event, Target};
 use crate::links::options::stored_options;
 
 pub(super) const SORT_PREFIX: &str = "revision#";
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct ActorRecord {
-    pub account: Option<String>,
-    pub name: String,
-    pub via: Option<String>,
-}
-
-impl ActorRecord {
-    pub(crate) fn system(name: &str) -> Self {
-        Self { account: None, name: name.to_owned(), via: None }
-    }
-}
-
-impl From<&Caller> for ActorRecord {
-    fn from(caller: &Caller) -> Self {
-        let account = &caller.account;
-        Self {
-            account: Some(account.id.to_string()),
-            name: account.name.clone(),
-            via: Some(caller.via.to_string()),
-        }
-    }
-}
-
 #[derive(Serialize, Deserialize)]
-pub(super) struct ChangeRecord {
-    pub from: Value,
-    pub to: Value,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct HistoryRecord {
+pub(crate) struct HistoryRecord {
     pub revision: u64,
     pub at: Timestamp,
     pub action: String,
@@ -69,6 +40,7 @@ fn fields(state: &LinkState) -> Value {
             json!({ "url": link.url, "expires_at": link.expires_at, "paused": paused, "deleted": deleted });
         stored_options(link).for_each(|(option, value)| fields[option.name] = value);
     }
+    fields["workspace"] = json!(state.claim.owner);
     fields["takedown_reason"] = json!(state.claim.takedown.as_ref().map(|takedown| &takedown.reason));
     fields
 }
@@ -93,11 +65,18 @@ impl HistoryRecord {
         let action = match (before.claim.takedown.is_some(), after.claim.takedown.is_some()) {
             (false, true) => "taken_down",
             (true, false) => "takedown_lifted",
+            _ if before.claim.owner != after.claim.owner => "moved",
             _ if is_ended(before) == is_ended(after) => "edited",
             _ if is_ended(after) => "deleted",
             _ => "restored",
         };
         Self { revision, at, action: action.to_owned(), by, changes: changes.collect() }
+    }
+
+    /// The same, for the audit log.
+    pub(super) fn event(&self, key: &LinkKey) -> Event {
+        let event = Event::new(&format!("link.{}", self.action), self.by.clone(), Target::Link(key.clone()));
+        Event { changes: self.changes.clone(), ..event }
     }
 
     pub(super) fn record(&self, key: &LinkKey) -> Record {

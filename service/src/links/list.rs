@@ -1,4 +1,4 @@
-//! Listing and searching an account's links, with bounded work for each page.
+//! Listing and searching a workspace's links, with bounded work for each page.
 
 use percent_encoding::percent_decode_str;
 use shortstop_shared::code::Code;
@@ -87,7 +87,7 @@ impl Matcher {
 }
 
 impl Service {
-    /// The caller's own links, newest first.
+    /// The workspace's links, newest first.
     pub async fn list_links(
         &self,
         caller: &Caller,
@@ -96,7 +96,7 @@ impl Service {
     ) -> Result<Paged<LinkView>> {
         caller.require(Permission::Read)?;
         let matcher = Matcher::new(filter)?;
-        let group = Link::owner_group(&caller.account.id);
+        let group = Link::owner_group(&caller.workspace.id);
         let pager = self.pager(caller, &group, request).await?;
         let now = self.now();
         let has_status = |link: &Link, spent| matcher.statuses.contains(&link.status(spent, now));
@@ -111,7 +111,7 @@ impl Service {
         if let (Some(records), None) = (records, &pager.position) {
             let spent = records.clicks_spent();
             let is_wanted = |link: &Link| {
-                link.owner == caller.account.id && matcher.has_tag(link) && has_status(link, spent)
+                link.owner == caller.workspace.id && matcher.has_tag(link) && has_status(link, spent)
             };
             found.extend(records.link.map(|link| link.value).filter(is_wanted).map(|link| (link, spent)));
         }
@@ -170,7 +170,7 @@ impl Service {
         Ok(links.into_iter().map(|(link, record)| (record, link.and_then(&mut with_spent))).collect())
     }
 
-    /// Any account's link, from its short URL or code.
+    /// Any workspace's link, from its short URL or code.
     pub async fn look_up_link(&self, caller: &Caller, text: &str) -> Result<LinkKey> {
         caller.require(Permission::Oversee)?;
         let missing = || Error::not_found(format!("There is no link at {}.", quoted(text)));

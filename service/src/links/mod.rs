@@ -14,6 +14,7 @@ mod history;
 mod history_record;
 mod import_row;
 mod list;
+mod moving;
 mod option_types;
 mod options;
 mod printing;
@@ -28,10 +29,12 @@ pub use access::LinkName;
 pub use batch::{BATCH_TIME_LIMIT, MAX_BATCH_ROWS};
 pub use behaviour::LinkBehaviour;
 pub use create::Creation;
-pub use history::{Actor, Change, HistoryEntry};
-pub(crate) use history_record::ActorRecord;
+pub use history::HistoryEntry;
+pub(crate) use history_record::HistoryRecord;
 pub use import_row::{ImportRow, ImportedState};
 pub use list::Filter;
+pub(crate) use moving::Move;
+pub use moving::MoveRequest;
 pub use option_types::{LinkOption, ValueKind, is_set};
 pub use options::{
     LINK_OPTIONS, LinkPatch, LinkRequest, LinkView, MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH,
@@ -48,7 +51,7 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Link>(),
     AnyKind::of::<generation::NextId>(),
     AnyKind::of::<SpentClicks>(),
-    AnyKind::of::<history_record::HistoryRecord>(),
+    AnyKind::of::<HistoryRecord>(),
     AnyKind::of::<repeats::IdempotencyRecord>(),
     AnyKind::of::<repeats::ReusePointer>(),
     AnyKind::of::<Reservation>(),

@@ -177,14 +177,27 @@ macro_rules! link_options {
             pub paused: bool,
             pub deleted: bool,
             pub takedown_reason: Option<String>,
-            /// The account's id.
+            /// The workspace's id. A personal workspace has its account's.
             pub owner: String,
+            /// The id of the account or service key that made it.
+            #[serde(default)]
+            pub created_by: String,
+            #[serde(default)]
+            pub created_by_name: String,
             pub revision: u64,
         }
 
         impl LinkView {
-            pub(super) fn of(link: Link, clicks: u64, spent: u64, directory: &Directory, now: Timestamp) -> Self {
+            pub(super) fn of(
+                link: Link,
+                created_by_name: String,
+                (clicks, spent): (u64, u64),
+                directory: &Directory,
+                now: Timestamp,
+            ) -> Self {
                 Self {
+                    created_by: link.maker().0.into(),
+                    created_by_name,
                     code: link.key.1.to_string(),
                     short_url: directory.short_url(&link.key),
                     domain: directory.own_host(link.key.0).map(str::to_owned),

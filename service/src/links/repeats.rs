@@ -14,7 +14,7 @@ use shortstop_shared::link::{CodeRecords, GRACE, Link, LinkKey, PasswordHash};
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 use super::{ImportedState, LinkRequest, LinkView};
-use crate::accounts::Caller;
+use crate::accounts::{Caller, Permission};
 use crate::expiry::Expiry;
 use crate::links::is_set;
 use crate::links::options::stored_options;
@@ -44,7 +44,7 @@ impl Kind for IdempotencyRecord {
     const KIND: &'static str = "idempotency";
 }
 
-/// One account's key, and the request that it came with.
+/// One workspace's key, and the request that it came with.
 pub(super) struct Idempotency {
     key: Key,
     request: String,
@@ -71,9 +71,9 @@ impl Idempotency {
             let detail = format!("An idempotency key has 1 to {MAX_KEY_BYTES} bytes.");
             return Err(Error::new(ErrorCode::InvalidIdempotencyKey, detail));
         }
-        let partition = format!("once#{}", digest(&[&[caller.account.id.0.as_str()], key].concat()));
+        let partition = format!("once#{}", digest(&[&[caller.workspace.id.0.as_str()], key].concat()));
         // An import writes one for each row at a random place in the index, so the key is kept short.
-        Ok(Self { key: Key::new(partition, "-"), request, by_reader: caller.can_read() })
+        Ok(Self { key: Key::new(partition, "-"), request, by_reader: caller.can(Permission::Read) })
     }
 
     pub fn conflict() -> Error {
@@ -98,7 +98,7 @@ impl Kind for ReusePointer {
     const KIND: &'static str = "reuse";
 }
 
-/// The place of the pointer for one account's destination and options.
+/// The place of the pointer for one workspace's destination and options.
 pub(super) struct Reuse {
     key: Key,
     as_read: Expect,
@@ -126,8 +126,8 @@ impl Reuse {
         options.extend(FORMAT_1_OPTIONS.iter().filter_map(|name| stored.remove(name)));
         let later = stored.into_iter().filter(|(_, value)| is_set(&value.to_string()));
         options.extend(later.map(|named| json!(named)));
-        // Or such a key could ask whether the account has a link to any given URL.
-        options.extend((!caller.can_read()).then(|| json!("create-only")));
+        // Or such a key could ask whether the workspace has a link to any given URL.
+        options.extend((!caller.can(Permission::Read)).then(|| json!("create-only")));
         let key = Key::new(format!("reuse#{}", digest(&[&json!(options).to_string()])), ReusePointer::KIND);
         Self { key, as_read: Expect::Absent }
     }
@@ -177,9 +177,13 @@ impl Service {
                     && (idempotency.by_reader || !by_reader)
                     && has_same_password(password.as_ref(), request).await? =>
             {
-                let link = self.view_of(self.read_just_written(&key).await?).await?;
-                // A restored store may have issued the code again.
-                (link.owner == caller.account.id.0).then_some(Some(link)).ok_or_else(Idempotency::conflict)
+                let records = self.read_just_written(&key).await?;
+                // It has been moved, or a restored store has issued the code again.
+                if records.claim.as_ref().is_some_and(|claim| claim.value.owner != caller.workspace.id) {
+                    let detail = "The link that this idempotency key made is no longer in this workspace.";
+                    return Err(Error::new(ErrorCode::IdempotencyConflict, detail));
+                }
+                self.view_of(records).await.map(Some)
             }
             _ => Err(Idempotency::conflict()),
         }
@@ -209,7 +213,7 @@ impl Service {
         let records = self.read_just_written(&pointer.value.0).await?;
         let Some(link) = records.link.as_ref().map(|link| &link.value) else { return Ok(None) };
         let fits = link.revision == 1
-            && link.owner == caller.account.id
+            && link.owner == caller.workspace.id
             && link.status(records.clicks_spent(), self.now()).is_live()
             && has_same_password(link.password.as_ref(), request).await?;
         Ok(fits.then_some(records))

@@ -3,14 +3,14 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::code::Code;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{AccountId, Claim, Link, LinkKey, Reservation, Slot};
+use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, Slot, WorkspaceId};
 use shortstop_shared::store::{Expect, Kind, Record, Store, Write};
 
 use crate::Service;
 use crate::contention::transact;
 
-/// Two are enough to know that a visit is ambiguous. The others serve to notice a takedown.
-const ALIASES_REMEMBERED: usize = 32;
+/// Two are enough to know that a visit is ambiguous. The others serve to notice a takedown, and to move together.
+const ALIASES_REMEMBERED: usize = 1_024;
 pub(super) const ARRIVED_TAKEN_DOWN: &str = "Imported as taken down.";
 
 fn alias_taken(detail: String) -> Error {
@@ -22,30 +22,40 @@ pub fn already_issued(code: &Code) -> Error {
     alias_taken(format!("The alias {} is taken. A code is issued only once.", quoted(code.as_str())))
 }
 
+/// Returns whether it was added.
+fn remember(aliases: &mut Vec<Code>, alias: &Code) -> bool {
+    let is_new = aliases.len() < ALIASES_REMEMBERED && !aliases.contains(alias);
+    aliases.extend(is_new.then(|| alias.clone()));
+    is_new
+}
+
 /// What makes `alias` hold its folded form, given the record that is in the place of that form's claim.
 /// None if the alias is folded, or if nothing need change.
 pub(super) fn reserve(
     alias: &LinkKey,
-    owner: Option<&AccountId>,
+    owner: Option<&WorkspaceId>,
     there: Option<&Record>,
 ) -> Result<Option<Write>> {
     let Some(folded) = alias.folded_form() else { return Ok(None) };
     let mut reservation = match Slot::read(there)? {
-        Slot::Issued(_) => return Ok(None),
+        Slot::Issued(mut claim) => {
+            let is_new = remember(&mut claim.twins, &alias.1);
+            return Ok(
+                is_new.then(|| Write::Put(Record::of(folded.of::<Claim>(), &claim), Expect::still(there)))
+            );
+        }
         Slot::Reserved(reservation) => reservation,
         Slot::Free => Reservation { owner: owner.cloned(), aliases: Vec::new() },
     };
     let before = reservation.clone();
     reservation.owner.take_if(|first| Some(&*first) != owner);
-    if reservation.aliases.len() < ALIASES_REMEMBERED && !reservation.aliases.contains(&alias.1) {
-        reservation.aliases.push(alias.1.clone());
-    }
+    remember(&mut reservation.aliases, &alias.1);
     let record = Record::of(folded.of::<Claim>(), &reservation);
     Ok((reservation != before).then(|| Write::Put(record, Expect::still(there))))
 }
 
 impl Service {
-    /// Refuses an alias that would draw visitors away from another account's link, or from a takedown.
+    /// Refuses an alias that would draw visitors away from another workspace's link, or from a takedown.
     pub(super) async fn require_own_spelling(
         &self,
         link: &Link,
@@ -87,7 +97,7 @@ impl Service {
         };
         let (keys, aliases): (Vec<_>, Vec<_>) = records.iter().filter_map(alias).unzip();
         // Read together first, so that a second pass costs no call for each.
-        let is_due = |((key, owner), there): &((LinkKey, Option<AccountId>), Option<Record>)| {
+        let is_due = |((key, owner), there): &((LinkKey, Option<WorkspaceId>), Option<Record>)| {
             matches!(reserve(key, owner.as_ref(), there.as_ref()), Ok(Some(_)))
         };
         let due = aliases.into_iter().zip(self.store.get_many(&keys).await?).filter(is_due);
@@ -97,7 +107,7 @@ impl Service {
     }
 }
 
-async fn reserve_stored(store: &dyn Store, alias: LinkKey, owner: Option<AccountId>) -> Result<()> {
+async fn reserve_stored(store: &dyn Store, alias: LinkKey, owner: Option<WorkspaceId>) -> Result<()> {
     let plan = || async {
         let there = store.get_record(alias.folded_form().as_ref().unwrap_or(&alias).of::<Claim>()).await?;
         Ok((reserve(&alias, owner.as_ref(), there.as_ref())?.into_iter().collect(), ()))

@@ -1,15 +1,17 @@
 //! Takedowns, which are an admin's to make and to lift.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{AccountId, Link, LinkKey, Takedown};
+use shortstop_shared::link::{AccountId, Link, LinkKey, Takedown, WorkspaceId};
 
+use super::LinkName;
 use super::state::LinkState;
-use super::{ActorRecord, LinkName};
 use crate::Service;
-use crate::accounts::{Caller, Permission};
+use crate::accounts::{ActorRecord, Caller, Permission};
+use crate::audit::{Event, Target};
 use crate::field::prose;
-use crate::jobs::{AccountTakedown, JobView};
+use crate::jobs::{BulkTakedown, JobView};
 
 #[derive(Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,7 +56,8 @@ impl Service {
         self.revise(&self.link_key(name).await?, caller.into(), lift).await.map(drop)
     }
 
-    /// Takes down every link that the account has now. Suspend it too, to stop new ones.
+    /// Takes down every link that the account has now, and those that it has made in other workspaces.
+    /// Suspend it too, to stop new ones.
     pub async fn take_down_account(
         &self,
         caller: &Caller,
@@ -63,7 +66,33 @@ impl Service {
     ) -> Result<JobView> {
         caller.require(Permission::Administer)?;
         let account = self.stored_account(id).await?.value.id;
-        self.request_job(&AccountTakedown { account, reason: request.reason()?, by: caller.into() }).await
+        let workspace = account.personal_workspace();
+        let event = Event::new("account.taken_down", caller.into(), Target::Account(account));
+        self.take_down_all(event, workspace, request).await
+    }
+
+    /// Takes down every link that the workspace has now. A personal one stands for its account.
+    pub async fn take_down_workspace(
+        &self,
+        caller: &Caller,
+        named: &str,
+        request: &TakedownRequest,
+    ) -> Result<JobView> {
+        caller.require(Permission::Administer)?;
+        let workspace = self.any_workspace(caller, named).await?.id;
+        let event = Event::new("workspace.taken_down", caller.into(), Target::Workspace(workspace.clone()));
+        self.take_down_all(event, workspace, request).await
+    }
+
+    async fn take_down_all(
+        &self,
+        event: Event,
+        workspace: WorkspaceId,
+        request: &TakedownRequest,
+    ) -> Result<JobView> {
+        let job = BulkTakedown { workspace, reason: request.reason()?, by: event.by.clone() };
+        self.store.try_commit(vec![self.audit(event.stating(&json!({ "reason": job.reason })))]).await?;
+        self.request_job(&job).await
     }
 
     /// Takes the link down unless it already is, or no longer `deserves` it. Returns whether it did.

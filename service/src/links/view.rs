@@ -21,10 +21,17 @@ impl Service {
         let keys: Vec<_> = links.iter().map(|(link, _)| Total::of_link(&link.key)).collect();
         let totals = self.store.get_many(&keys).await?;
         let directory = self.directory_with(links.iter().map(|(link, _)| link.key.0).max()).await?;
-        let view = |((link, spent), total): ((Link, u64), Option<Record>)| {
+        let makers = self.names(links.iter().map(|(link, _)| link.maker()).collect()).await?;
+        let view = |(((link, spent), total), maker): (((Link, u64), Option<Record>), String)| {
             let total = total.and_then(|total| self.damage.skip(total.read::<Total>()));
-            LinkView::of(link, total.map_or_default(|total| total.clicks), spent, &directory, self.now())
+            LinkView::of(
+                link,
+                maker,
+                (total.map_or_default(|total| total.clicks), spent),
+                &directory,
+                self.now(),
+            )
         };
-        Ok(links.into_iter().zip(totals).map(view).collect())
+        Ok(links.into_iter().zip(totals).zip(makers).map(view).collect())
     }
 }

@@ -22,11 +22,37 @@ impl DomainId {
 pub struct AccountId(pub CompactString);
 
 impl AccountId {
-    /// Owns the links that `shortstop doctor` makes. Every other id is longer.
+    /// Makes the links of `shortstop doctor`. Every other id is longer.
     pub const DOCTOR: Self = Self(CompactString::const_new("doctor"));
+
+    pub fn personal_workspace(&self) -> WorkspaceId {
+        WorkspaceId(self.0.clone())
+    }
 }
 
 impl fmt::Display for AccountId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// What owns links. An account's personal workspace has the account's id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct WorkspaceId(pub CompactString);
+
+impl WorkspaceId {
+    pub const DOCTOR: Self = Self(CompactString::const_new("doctor"));
+    /// Begins every id but a personal one. An account's id has no hyphen.
+    pub const TEAM_PREFIX: &str = "w-";
+
+    /// The account whose personal workspace this is.
+    pub fn account(&self) -> Option<AccountId> {
+        (!self.0.starts_with(Self::TEAM_PREFIX)).then(|| AccountId(self.0.clone()))
+    }
+}
+
+impl fmt::Display for WorkspaceId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
     }

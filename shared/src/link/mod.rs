@@ -8,14 +8,14 @@ use std::borrow::Cow;
 use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
-pub use key::{AccountId, DomainId, LinkKey};
+pub use key::{AccountId, DomainId, LinkKey, WorkspaceId};
 pub use records::{Claim, CodeRecords, Reservation, Slot, SpentClicks};
 use serde::{Deserialize, Serialize};
 pub use status::Status;
 
 use crate::clock::{after, days};
 use crate::routing::{self, Rule, Visitor};
-use crate::store::{Kind, Record};
+use crate::store::{Kind, Record, Upgrade};
 
 /// The least time that an expired or deleted link stays, so that its owner can bring it back whole.
 pub const GRACE: SignedDuration = days(90);
@@ -40,7 +40,7 @@ impl fmt::Debug for PasswordHash {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
     pub key: LinkKey,
-    pub owner: AccountId,
+    pub owner: WorkspaceId,
     pub url: String,
     pub created_at: Timestamp,
     /// 1 until the first change.
@@ -68,10 +68,14 @@ pub struct Link {
     /// A copy of the claim's, written with it, so that lists need not read claims.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub takedown: Option<Takedown>,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_by: Option<AccountId>,
 }
 
 impl Kind for Link {
     const KIND: &'static str = "link";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
 
     /// An older program must refuse a link that uses a field which it does not know, and read any other.
     fn version(&self) -> u32 {
@@ -93,14 +97,15 @@ impl Kind for Link {
             paused: _,
             deleted_at: _,
             takedown: _,
+            created_by,
         } = self;
-        1
+        if created_by.is_some() { 2 } else { 1 }
     }
 }
 
 impl Link {
     /// A link with no options, which never expires.
-    pub fn plain(key: LinkKey, owner: AccountId, url: String, created_at: Timestamp) -> Self {
+    pub fn plain(key: LinkKey, owner: WorkspaceId, url: String, created_at: Timestamp) -> Self {
         Self {
             key,
             owner,
@@ -118,7 +123,12 @@ impl Link {
             paused: false,
             deleted_at: None,
             takedown: None,
+            created_by: None,
         }
+    }
+
+    pub fn maker(&self) -> AccountId {
+        self.created_by.clone().unwrap_or_else(|| AccountId(self.owner.0.clone()))
     }
 
     pub fn status(&self, spent: u64, now: Timestamp) -> Status {
@@ -178,7 +188,7 @@ impl Link {
         Some(after(end.max(now), kept_for))
     }
 
-    pub fn owner_group(owner: &AccountId) -> String {
+    pub fn owner_group(owner: &WorkspaceId) -> String {
         format!("links#{owner}")
     }
 

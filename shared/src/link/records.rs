@@ -3,24 +3,43 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{AccountId, Link, LinkKey, Takedown};
+use super::{AccountId, Link, LinkKey, Takedown, WorkspaceId};
 use crate::code::Code;
-use crate::store::{Kind, Partitions, Range, Record, StoreError, Stored};
+use crate::store::{Kind, Partitions, Range, Record, StoreError, Stored, Upgrade};
 
-/// Proof that a code was issued. It is never removed, and its owner never changes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Proof that a code was issued. It is never removed, and only a move changes its owner.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
-    pub owner: AccountId,
+    pub owner: WorkspaceId,
     pub created_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub takedown: Option<Takedown>,
     /// Otherwise the code is an alias. A release that drops this only makes it safer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub generated: bool,
+    /// For a folded code: the aliases that have it as their folded form, as in a [`Reservation`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub twins: Vec<Code>,
+    /// Absent while the code is in its maker's personal workspace, and has never left it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_by: Option<AccountId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_at: Option<Timestamp>,
 }
 
 impl Kind for Claim {
     const KIND: &'static str = "claim";
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+
+    fn version(&self) -> u32 {
+        if self.created_by.is_some() { 2 } else { 1 }
+    }
+}
+
+impl Claim {
+    pub fn maker(&self) -> AccountId {
+        self.created_by.clone().unwrap_or_else(|| AccountId(self.owner.0.clone()))
+    }
 }
 
 /// Keeps a folded form for the owner of the aliases that have it, such as `sale` for `Sale`.
@@ -29,8 +48,8 @@ impl Kind for Claim {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reservation {
     /// None where format 1 gave the aliases to several accounts, or a claim is damaged. Then no one gets another.
-    pub owner: Option<AccountId>,
-    /// The first few.
+    pub owner: Option<WorkspaceId>,
+    /// The first thousand or so.
     pub aliases: Vec<Code>,
 }
 

@@ -36,7 +36,7 @@ pub trait Store: Partitions {
     /// May lag behind writes.
     async fn listed(&self, group: &str, before: Option<&str>, limit: usize) -> Result<Page, StoreError>;
 
-    /// Walks every record, for jobs and migration. Never for a request.
+    /// Walks every record, for jobs and migration. A request may take a few pages at most.
     async fn scan(&self, after: Option<&str>, limit: usize) -> Result<Page, StoreError>;
 
     /// How many commits it pays to have under way at once.

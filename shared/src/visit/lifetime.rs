@@ -38,12 +38,12 @@ mod tests {
 
     use super::*;
     use crate::code::Code;
-    use crate::link::{AccountId, DomainId, LinkKey};
+    use crate::link::{DomainId, LinkKey, WorkspaceId};
 
     fn lifetime(left_ms: Option<i64>, age: i64, in_outage: bool) -> Option<(i64, i64)> {
         let now = Timestamp::constant(1_800_000_000, 0);
         let key = LinkKey(DomainId::DEFAULT, Code::alias("a").unwrap());
-        let mut link = Link::plain(key, AccountId("o".into()), "https://example.com/".into(), now);
+        let mut link = Link::plain(key, WorkspaceId("o".into()), "https://example.com/".into(), now);
         link.expires_at = left_ms.map(|left| now + SignedDuration::from_millis(left));
         Lifetime::of(&link, now - SignedDuration::from_secs(age), in_outage, now)
             .map(|lifetime| (lifetime.fresh, lifetime.stale_if_error))

@@ -4,28 +4,36 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::link::{AccountId, Link, LinkKey};
+use crate::link::{Link, LinkKey, WorkspaceId};
 
 #[derive(Clone)]
 pub enum PackedLink {
-    /// Without its title, tags, creation time and revision, which no visit reads.
+    /// Without its title, tags, maker, creation time and revision, which no visit reads.
     Plain {
-        owner: AccountId,
+        owner: WorkspaceId,
         url: Box<str>,
         expires_at: Option<Timestamp>,
     },
     Whole(Arc<Link>),
 }
 
-fn plain_link(key: &LinkKey, owner: AccountId, url: String, expires_at: Option<Timestamp>) -> Link {
+fn plain_link(key: &LinkKey, owner: WorkspaceId, url: String, expires_at: Option<Timestamp>) -> Link {
     Link { expires_at, ..Link::plain(key.clone(), owner, url, Timestamp::UNIX_EPOCH) }
 }
 
 impl PackedLink {
     /// Compares whole links, so that no condition can be overlooked.
     pub fn of(link: &Arc<Link>) -> Self {
-        let Link { key, owner, url, expires_at, title, tags, created_at, revision, .. } = Link::clone(link);
-        let if_plain = Link { title, tags, created_at, revision, ..plain_link(&key, owner, url, expires_at) };
+        let Link { key, owner, url, expires_at, title, tags, created_at, revision, created_by, .. } =
+            Link::clone(link);
+        let if_plain = Link {
+            title,
+            tags,
+            created_at,
+            revision,
+            created_by,
+            ..plain_link(&key, owner, url, expires_at)
+        };
         match if_plain == **link {
             true => Self::Plain { owner: if_plain.owner, url: if_plain.url.into(), expires_at },
             false => Self::Whole(link.clone()),

@@ -11,6 +11,7 @@ use shortstop_shared::store::{Key, Record};
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::edge::{Edge, OTHER_HOST, Settings};
 use shortstop_tests::gateway::{ADDRESS_HEADER, COUNTRY_HEADER};
+use shortstop_tests::provider::Provider;
 use shortstop_tests::server::Server;
 use shortstop_tests::stack::Stack;
 use shortstop_tests::{binaries, emulator};
@@ -256,5 +257,14 @@ async fn a_proxy_that_keeps_well_known_paths_for_itself_is_no_flaw() {
         rewriting(|request, _| replace_in_target(request, "shortstop-doctor/", "")),
     )
     .await;
+    clinic.doctor("").await.pass_without("access-logs cache renewal sign-on stack");
+}
+
+#[tokio::test]
+async fn a_provider_of_single_sign_on_that_has_gone() {
+    let (clinic, provider) = (Clinic::start(Host::Serve, Settings::default()).await, Provider::start().await);
+    clinic.shortstop.admin.patch("/api/v1/settings", provider.settings(json!({}))).await.is(200);
     clinic.doctor("").await.pass_without("access-logs cache renewal stack");
+    drop(provider);
+    clinic.doctor("").await.fail("sign-on", "The provider cannot be used");
 }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use http::StatusCode;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use shortstop_service::Service;
 use shortstop_service::accounts::{AccountPatch, AccountView, CreatedAccount, NewAccount, Scope};
+use shortstop_service::jobs::JobView;
 use shortstop_service::paging::PageRequest;
+use shortstop_service::workspaces::Role;
 use shortstop_shared::link::AccountId;
 use shortstop_web::Authenticated;
 use utoipa::ToSchema;
@@ -21,7 +23,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(me))
         .routes(routes!(list_accounts, create_account))
-        .routes(routes!(show_account, edit_account))
+        .routes(routes!(show_account, edit_account, remove_account))
         .routes(routes!(invite))
 }
 
@@ -33,6 +35,20 @@ struct Me {
     account: AccountView,
     key_name: String,
     scope: Scope,
+    /// If so, `id` and `name` are the key's.
+    service: bool,
+    /// The one that this request is for.
+    workspace: String,
+    workspace_name: String,
+    role: Role,
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Removal {
+    /// The workspace that gets the account's personal links. An account's id stands for its personal one.
+    links_to: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -49,6 +65,10 @@ async fn me(State(service): State<Arc<Service>>, Authenticated(caller): Authenti
         account: service.account_view(&caller.account),
         key_name: caller.via.to_string(),
         scope: caller.scope,
+        service: caller.is_service(),
+        workspace: caller.workspace.id.to_string(),
+        workspace_name: caller.workspace.name.clone(),
+        role: caller.role,
     }))
 }
 
@@ -98,6 +118,19 @@ async fn edit_account(
     Body(patch): Body<AccountPatch>,
 ) -> Answer<Json<AccountView>> {
     Ok(Json(service.edit_account(&caller, &AccountId(id.into()), &patch).await?))
+}
+
+/// Remove an account, and hand on its links (admin)
+#[utoipa::path(delete, path = "/api/v1/accounts/{id}", tag = "accounts",
+    params(("id" = String, Path), Removal),
+    responses((status = 202, description = "The job that moves its links and erases its name", body = JobView)))]
+async fn remove_account(
+    State(service): State<Arc<Service>>,
+    Authenticated(caller): Authenticated,
+    Segment(id): Segment,
+    Params(Removal { links_to }): Params<Removal>,
+) -> Answer<(StatusCode, Json<JobView>)> {
+    Ok((StatusCode::ACCEPTED, Json(service.remove_account(&caller, &AccountId(id.into()), &links_to).await?)))
 }
 
 /// Make a link that sets an account's password (admin)

@@ -26,8 +26,11 @@ struct Domains {
 /// List the domains, the default first
 #[utoipa::path(get, path = "/api/v1/domains", tag = "domains",
     responses((status = 200, description = "Every domain", body = Domains)))]
-async fn list_domains(State(service): State<Arc<Service>>, _: Authenticated) -> Answer<Json<Domains>> {
-    Ok(Json(Domains { domains: service.list_domains().await? }))
+async fn list_domains(
+    State(service): State<Arc<Service>>,
+    Authenticated(caller): Authenticated,
+) -> Answer<Json<Domains>> {
+    Ok(Json(Domains { domains: service.list_domains(&caller).await? }))
 }
 
 /// Add a host, as a new domain or another name for one (admin)
@@ -41,7 +44,7 @@ async fn add_host(
     Ok((StatusCode::CREATED, Json(service.add_host(&caller, &request).await?)))
 }
 
-/// Set a domain's redirects and app files (admin)
+/// Set a domain's redirects, app files and workspaces (admin)
 #[utoipa::path(patch, path = "/api/v1/domains/{host}", tag = "domains", request_body = DomainPatch,
     params(("host" = String, Path)),
     responses((status = 200, description = "The domain as it now is", body = DomainView)))]

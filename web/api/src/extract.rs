@@ -88,10 +88,10 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     }
 }
 
-/// A route's one path parameter, decoded.
-pub struct Segment(pub String);
+/// A route's path parameter, or a tuple of them, decoded.
+pub struct Segment<T = String>(pub T);
 
-impl<S: Send + Sync> FromRequestParts<S> for Segment {
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Segment<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, state: &S) -> Answer<Self> {

@@ -1,4 +1,4 @@
-//! An account's own API keys.
+//! A workspace's API keys.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub fn routes() -> Routes {
 
 page_of!(KeyPage { keys: KeyGrant });
 
-/// List your keys, newest first
+/// List your keys in this workspace, or as its owner all its keys, newest first
 #[utoipa::path(get, path = "/api/v1/keys", tag = "keys",
     params(PageRequest),
     responses((status = 200, description = "A page", body = KeyPage)))]

@@ -1,6 +1,7 @@
 //! Shortstop's JSON API. Each route is registered together with its OpenAPI description.
 
 mod accounts;
+mod audit;
 mod blocklist;
 mod create;
 mod domains;
@@ -12,7 +13,9 @@ mod list;
 mod moderation;
 mod openapi;
 mod route;
+mod sign_in;
 mod stats;
+mod workspaces;
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! One link: reading, editing, deleting, its history and its QR code.
+//! One link: reading, editing, deleting, moving, its history and its QR code.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use serde::Deserialize;
 use shortstop_service::Service;
-use shortstop_service::links::{HistoryEntry, LinkPatch, LinkView};
+use shortstop_service::links::{HistoryEntry, LinkPatch, LinkView, MoveRequest};
 use shortstop_service::paging::PageRequest;
 use shortstop_web::{Authenticated, qr};
 use utoipa::IntoParams;
@@ -21,6 +21,7 @@ use crate::route::{Answer, Routes, page_of};
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(show_link, edit_link, delete_link))
+        .routes(routes!(move_link))
         .routes(routes!(link_history))
         .routes(routes!(link_qr))
 }
@@ -89,6 +90,26 @@ async fn delete_link(
 ) -> Answer<StatusCode> {
     service.delete_link(&caller, link_name(&code, &domain)).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Move a link to another workspace, with its history and clicks
+#[utoipa::path(post, path = "/api/v1/links/{code}/move", tag = "links", request_body = MoveRequest,
+    params(("code" = String, Path), InDomain),
+    responses(
+        (status = 200, description = "The link as it now is", body = LinkView),
+        (status = 204, description = "Moved, but only the code was left of it"),
+    ))]
+async fn move_link(
+    State(service): State<Arc<Service>>,
+    Authenticated(caller): Authenticated,
+    Segment(code): Segment,
+    Params(InDomain { domain }): Params<InDomain>,
+    Body(request): Body<MoveRequest>,
+) -> Answer<Response> {
+    Ok(match service.move_link(&caller, link_name(&code, &domain), &request).await? {
+        Some(link) => Json(link).into_response(),
+        None => StatusCode::NO_CONTENT.into_response(),
+    })
 }
 
 /// List a link's changes, newest first

@@ -23,6 +23,7 @@ pub fn routes() -> Routes {
         .routes(routes!(dismiss_report))
         .routes(routes!(take_down, lift_takedown))
         .routes(routes!(take_down_account))
+        .routes(routes!(take_down_workspace))
         .routes(routes!(show_job))
 }
 
@@ -96,6 +97,19 @@ async fn take_down_account(
         StatusCode::ACCEPTED,
         Json(service.take_down_account(&caller, &AccountId(id.into()), &request).await?),
     ))
+}
+
+/// Take down all of a workspace's links (admin)
+#[utoipa::path(post, path = "/api/v1/workspaces/{id}/takedown", tag = "abuse", request_body = Option<TakedownRequest>,
+    params(("id" = String, Path)),
+    responses((status = 202, description = "The job that does it", body = JobView)))]
+async fn take_down_workspace(
+    State(service): State<Arc<Service>>,
+    Authenticated(caller): Authenticated,
+    Segment(id): Segment,
+    OptionalBody(request): OptionalBody<TakedownRequest>,
+) -> Answer<(StatusCode, Json<JobView>)> {
+    Ok((StatusCode::ACCEPTED, Json(service.take_down_workspace(&caller, &id, &request).await?)))
 }
 
 /// Poll a job (admin)

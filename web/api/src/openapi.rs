@@ -9,7 +9,13 @@ use utoipa::{PartialSchema, ToSchema};
 use utoipa_axum::routes;
 
 use crate::route::Routes;
-use crate::{accounts, blocklist, create, domains, health, keys, links, list, moderation, stats};
+use crate::{
+    accounts, audit, blocklist, create, domains, health, keys, links, list, moderation, sign_in, stats,
+    workspaces,
+};
+
+const DESCRIPTION: &str = "A request is for its key's workspace. A full key of a personal workspace can name \
+    another of its account's, by id or by name, in the header `Shortstop-Workspace`.";
 
 pub fn all_routes() -> Routes {
     [
@@ -19,6 +25,9 @@ pub fn all_routes() -> Routes {
         stats::routes(),
         keys::routes(),
         accounts::routes(),
+        workspaces::routes(),
+        sign_in::routes(),
+        audit::routes(),
         domains::routes(),
         blocklist::routes(),
         moderation::routes(),
@@ -31,7 +40,11 @@ pub fn all_routes() -> Routes {
 
 pub fn openapi() -> OpenApi {
     let mut document = all_routes().into_openapi();
-    document.info = InfoBuilder::new().title("Shortstop").version(env!("CARGO_PKG_VERSION")).build();
+    document.info = InfoBuilder::new()
+        .title("Shortstop")
+        .version(env!("CARGO_PKG_VERSION"))
+        .description(Some(DESCRIPTION))
+        .build();
     document.security = Some(vec![SecurityRequirement::new("key", [""; 0])]);
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));

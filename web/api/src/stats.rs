@@ -41,7 +41,7 @@ async fn link_stats(
     Ok(Json(service.link_stats(&caller, link_name(&code, &domain), &request).await?))
 }
 
-/// Read your account's totals and top links
+/// Read your workspace's totals and top links
 #[utoipa::path(get, path = "/api/v1/stats", tag = "statistics",
     params(StatsRequest),
     responses((status = 200, description = "The statistics", body = AccountStats)))]

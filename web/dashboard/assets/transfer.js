@@ -7,8 +7,10 @@ const REMARKS_SHOWN = 20;
 
 // Every step is safe to send again.
 async function ask(step, parameters, options) {
+  const query = new URLSearchParams(parameters);
+  query.set("workspace", new URLSearchParams(location.search).get("workspace") ?? "");
   for (let tried = 1; ; tried++) {
-    const response = await fetch(`/app/transfer/${step}?${new URLSearchParams(parameters)}`, options).catch(() => null);
+    const response = await fetch(`/app/transfer/${step}?${query}`, options).catch(() => null);
     if (response?.redirected) throw new Error("You are signed out. Reload this page, sign in and start again: nothing is made twice.");
     if (response?.ok) return response;
     if (tried === TRIES || response?.status < 500) {

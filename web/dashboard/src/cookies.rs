@@ -1,4 +1,4 @@
-//! The cookies: the sign-in, the browser's id, and the viewer's time zone.
+//! The cookies: the sign-in and the steps towards it, the browser's id, and the viewer's time zone.
 
 use std::sync::Arc;
 
@@ -19,6 +19,10 @@ use crate::form::Form;
 pub const SESSION: &str = "shortstop_session";
 /// Outlasts the sign-in, so that others' wrong guesses do not lock this browser out.
 pub const BROWSER: &str = "shortstop_browser";
+/// Between a right password and its second factor.
+pub const CHALLENGE: &str = "shortstop_challenge";
+/// While the browser is at the provider of single sign-on.
+pub const SIGN_ON: &str = "shortstop_sign_on";
 const ZONE: &str = "shortstop_zone";
 
 /// Empty if absent.

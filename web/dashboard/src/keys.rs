@@ -1,7 +1,8 @@
-//! The account's API keys.
+//! The workspace's API keys.
 
 use askama::Template;
 use shortstop_service::accounts::{CreatedKey, KeyGrant, NewKey, Scope};
+use shortstop_service::expiry::Duration;
 use shortstop_service::paging::Paged;
 
 use crate::answer::{Answer, unknown_action};
@@ -10,6 +11,9 @@ use crate::session::{Posted, Session};
 
 const SCOPES: [(Scope, &str); 3] =
     [(Scope::Full, "Full access"), (Scope::ReadOnly, "Read only"), (Scope::CreateOnly, "Create links only")];
+
+const LIFETIMES: [(&str, &str); 4] =
+    [("", "Never"), ("30d", "In 30 days"), ("90d", "In 90 days"), ("365d", "In a year")];
 
 #[derive(Template)]
 #[template(path = "keys.html")]
@@ -36,7 +40,14 @@ pub async fn act(Posted(session, form): Posted) -> Answer {
             let scope =
                 SCOPES.iter().map(|(scope, _)| *scope).find(|scope| scope.label() == form.get("scope"));
             let scope = scope.ok_or_else(|| mistake("scope", "Choose what the key can do."))?;
-            match service.create_key(caller, &NewKey { name: form.get("name").into(), scope }).await {
+            let request = NewKey {
+                name: form.get("name").into(),
+                scope,
+                service: form.has("service"),
+                expires_in: form.optional("expires_in").map(|length| Some(Duration::Text(length))),
+                ..NewKey::default()
+            };
+            match service.create_key(caller, &request).await {
                 Ok(created) => render(&session, &Form::default(), Some(created)).await,
                 Err(error) => render(&session, &form.refused(error), None).await,
             }

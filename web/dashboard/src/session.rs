@@ -9,11 +9,13 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shortstop_redirect::header_text;
 use shortstop_service::Service;
-use shortstop_service::accounts::Caller;
+use shortstop_service::accounts::{Caller, Permission};
+use shortstop_service::links::LinkName;
 use shortstop_service::paging::PageRequest;
 use shortstop_service::secret::{Secret, keyed_digest, printable, same};
+use shortstop_service::workspaces::{Role, WorkspaceView};
 use shortstop_shared::Error;
-use shortstop_shared::error::ErrorCode;
+use shortstop_shared::error::{ErrorCode, Fault};
 
 use crate::answer::{Answer, Failure, address, go_to};
 use crate::form::Form;
@@ -26,7 +28,9 @@ const PASSING: [&str; 2] = ["done", "made"];
 
 pub struct Session {
     pub service: Arc<Service>,
+    /// In the workspace that the address names, so that two tabs can be in two.
     pub caller: Caller,
+    pub workspaces: Vec<WorkspaceView>,
     pub token: Secret,
     pub zone: TimeZone,
     pub path: String,
@@ -40,18 +44,77 @@ impl FromRequestParts<Arc<Service>> for Session {
         let token = Secret::from(cookies::read(request, cookies::SESSION));
         let here = request.uri.path_and_query().map_or("/app", |target| target.as_str());
         let caller = service.signed_in(&token).await?.ok_or_else(|| Failure::SignedOut(here.to_owned()))?;
+        let query = Form::of_query(request);
         Ok(Self {
             service: service.clone(),
-            caller: caller.reaching(header_text(request, &HOST)),
+            workspaces: service.list_workspaces(&caller).await?,
+            caller: service
+                .enter(&caller.reaching(header_text(request, &HOST)), query.get("workspace"))
+                .await?,
             token,
             zone: cookies::zone(request),
             path: request.uri.path().to_owned(),
-            query: Form::of_query(request),
+            query,
         })
     }
 }
 
 impl Session {
+    /// A link's pages are in its own workspace, wherever one came from. An admin can look without being in it.
+    pub async fn following(mut self, link: LinkName<'_>) -> Answer<Self> {
+        if self.workspaces.len() > 1 {
+            match self.service.enter_workspace_of(&self.caller, link).await {
+                Ok(caller) => self.caller = caller,
+                Err(error) if error.fault == Fault::Forbidden && self.is_admin() => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(self)
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.caller.can(Permission::Administer)
+    }
+
+    pub fn can_edit(&self) -> bool {
+        self.caller.role >= Role::Editor
+    }
+
+    pub fn is_owner(&self) -> bool {
+        self.caller.role == Role::Owner
+    }
+
+    /// Where a link of this workspace could be moved to.
+    pub fn other_workspaces(&self) -> Vec<&WorkspaceView> {
+        let is_open = |other: &&WorkspaceView| other.role >= Some(Role::Editor) && !other.suspended;
+        self.workspaces
+            .iter()
+            .filter(is_open)
+            .filter(|other| other.id != self.caller.workspace.id.0)
+            .collect()
+    }
+
+    /// As an address names it. Empty for the personal one.
+    pub fn team(&self) -> &str {
+        if self.caller.workspace.is_personal() { "" } else { &self.caller.workspace.id.0 }
+    }
+
+    /// A page in the same workspace.
+    pub fn href(&self, path: &str) -> String {
+        self.href_with(path, "", "")
+    }
+
+    pub fn href_with(&self, path: &str, name: &str, value: &str) -> String {
+        address(path, [("workspace", self.team()), (name, value)])
+    }
+
+    /// The same kind of page in another workspace.
+    pub fn href_in(&self, workspace: &WorkspaceView) -> String {
+        let is_everywhere = ["/app/overview", "/app/transfer", "/app/keys"].contains(&self.path.as_str());
+        let team = if workspace.personal { "" } else { &workspace.id };
+        address(if is_everywhere { &self.path } else { "/app" }, [("workspace", team)])
+    }
+
     /// Ties a form to this sign-in, without giving the cookie away.
     pub fn form_token(&self) -> String {
         printable(&keyed_digest(self.token.expose(), &["form"]))

@@ -25,7 +25,7 @@ use response::{NO_STORE, NO_STORE_OR_STALE};
 use shortstop_shared::Timestamp;
 use shortstop_shared::code::{Code, NotACode};
 use shortstop_shared::directory::{AppFile, Directory, Domain};
-use shortstop_shared::link::{AccountId, DomainId, Link, LinkKey};
+use shortstop_shared::link::{DomainId, Link, LinkKey, WorkspaceId};
 use shortstop_shared::routing::Visitor;
 use shortstop_shared::store::StoreError;
 use shortstop_shared::visit::{Lifetime, VisitOutcome, Visits};
@@ -115,7 +115,7 @@ impl Redirector {
     async fn echo(&self, path: &str, request: &Parts, viewer: &Viewer, now: Timestamp) -> Response {
         let Ok(code) = Code::from_path(path) else { return Page::NotFound.response() };
         match self.visits.find(&LinkKey(DomainId::DEFAULT, code), now, now).await {
-            Ok(VisitOutcome::Active { link, .. }) if link.owner == AccountId::DOCTOR => {
+            Ok(VisitOutcome::Active { link, .. }) if link.owner == WorkspaceId::DOCTOR => {
                 let echo = VisitEcho { url: link.url.clone(), request: Echo::of(request, viewer) };
                 file("application/json", serde_json::json!(echo).to_string().into())
             }

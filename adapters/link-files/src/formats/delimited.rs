@@ -6,11 +6,11 @@ use encoding_rs::Encoding;
 
 use crate::cells::looks_like_url;
 use crate::error::FileError;
-use crate::formula::unguard;
 use crate::header::{find_header, known_names};
 use crate::options::{NO_SEPARATOR, Options};
 use crate::question::Setting;
 use crate::record::{HEAD_ROWS, MAX_COLUMNS, Record, Records, open_quote, too_wide};
+use shortstop_service::formula::unguard;
 
 /// Where two fit equally, the later wins.
 const SEPARATORS: [u8; 5] = [b'|', b',', b';', b'\t', NO_SEPARATOR];

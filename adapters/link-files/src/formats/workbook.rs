@@ -8,10 +8,10 @@ use shortstop_shared::error::quoted;
 use super::archive::{require_size, unreadable};
 use crate::cells::looks_like_url;
 use crate::error::FileError;
-use crate::formula::unguard;
 use crate::options::Options;
 use crate::question::{Question, Setting};
 use crate::record::{HEAD_ROWS, MAX_COLUMNS, Record, too_large, too_wide};
+use shortstop_service::formula::unguard;
 
 /// What the allocator adds to a short text.
 const TEXT_OVERHEAD: usize = 16;

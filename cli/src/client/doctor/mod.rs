@@ -8,6 +8,7 @@ mod hosts;
 mod links;
 mod patient;
 mod report;
+mod sign_on;
 mod site;
 mod stack;
 mod waiting;
@@ -55,6 +56,7 @@ pub async fn run(options: Options, Session { api, output }: &Session) -> Result<
 async fn examine(report: &Report, patient: &Patient, options: &Options) {
     report.note("api-cache", api::is_not_cached(patient).await);
     report.note("renewal", background::certificates_renew(patient, &options.skip_host));
+    report.note("sign-on", sign_on::provider_answers(patient));
     let with_links = async {
         let links = OwnLinks::new(patient);
         let Some(plain) = report.note_and_keep("link", links.first().await) else { return };

@@ -12,7 +12,7 @@ use crate::client::output::{Output, print};
 use crate::client::remarks::escaped;
 
 /// So that a check which is never reached is still accounted for. The stack's are accounted for as one.
-const CHECKS: [&str; 22] = [
+const CHECKS: [&str; 23] = [
     "tls",
     "health",
     "key",
@@ -34,6 +34,7 @@ const CHECKS: [&str; 22] = [
     "access-logs",
     "jobs",
     "renewal",
+    "sign-on",
     "stack",
 ];
 

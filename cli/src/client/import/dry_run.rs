@@ -43,7 +43,10 @@ impl DryRun {
             if me["scope"] == "create_only" {
                 say("This key may not read links, so no code is looked up.");
             } else {
-                server = Some((api, me["id"].as_str().unwrap_or_default().to_owned()));
+                server = Some((
+                    api,
+                    me["workspace"].as_str().or(me["id"].as_str()).unwrap_or_default().to_owned(),
+                ));
             }
         }
         Ok(Self { server, hosts, claimed: Mutex::default() })
@@ -68,12 +71,12 @@ impl DryRun {
     }
 
     async fn look_up(&self, link: &Link) -> Result<Found> {
-        let (Some((api, account)), Some(code)) = (&self.server, &link.code) else {
+        let (Some((api, workspace)), Some(code)) = (&self.server, &link.code) else {
             return Ok(Found::Nothing);
         };
         let request = api.get(&["links", code.as_str()]).query("domain", self.domain(link));
         match request.json::<LinkView>().await {
-            Ok(link) if link.owner == *account => Ok(Found::Own(link.into())),
+            Ok(link) if link.owner == *workspace => Ok(Found::Own(link.into())),
             Ok(_) => Ok(Found::Taken),
             Err(error) => match error.downcast_ref::<Failure>() {
                 Some(Failure { code: Some(ErrorCode::NotYours | ErrorCode::LinkRemoved), .. }) => {

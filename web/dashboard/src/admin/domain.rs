@@ -1,4 +1,4 @@
-//! One domain: its redirects, its app files and its names.
+//! One domain: its redirects, its app files, its workspaces and its names.
 
 use askama::Template;
 use axum::extract::Path;
@@ -31,6 +31,9 @@ async fn filled(session: &Session, domain: &Domain) -> Result<Form> {
     let mut form = Form::default();
     form.fill("root_redirect", domain.root_redirect.as_ref());
     form.fill("not_found_redirect", domain.not_found_redirect.as_ref());
+    let teams = super::teams(session).await?;
+    let kept_for: Vec<_> = domain.workspaces.iter().map(|id| super::named_with_id(&teams, &id.0)).collect();
+    form.fill("workspaces", Some(kept_for.join("\n")));
     for (name, file) in [(APPLE, AppFile::AppleAppSiteAssociation), (ANDROID, AppFile::AssetLinks)] {
         let json = session.service.visits.app_file(domain.id, file).await?;
         let json = json.and_then(|json| json.parse::<Value>().ok());
@@ -44,7 +47,11 @@ fn patch(form: &Form) -> Result<DomainPatch> {
         let parsed = form.optional(name).map(|text| text.trim_start_matches('\u{feff}').parse::<Value>());
         parsed.transpose().map_err(|error| mistake(name, format!("This is not JSON: {error}.")))
     };
+    let lines = |form: &Form, name| {
+        Some(form.get(name).lines().map(super::id_or_name).filter(|line| !line.is_empty()).collect())
+    };
     Ok(DomainPatch {
+        workspaces: form.changed("workspaces", lines),
         root_redirect: form.changed("root_redirect", Form::optional),
         not_found_redirect: form.changed("not_found_redirect", Form::optional),
         apple_app_site_association: form.changed(APPLE, json).transpose()?,

@@ -19,7 +19,11 @@ struct DomainsPage<'a> {
 
 async fn render(session: &Session, form: &Form) -> Answer {
     session.caller.require(Permission::Oversee)?;
-    form.on_page(&DomainsPage { session, form, domains: session.service.list_domains().await? })
+    form.on_page(&DomainsPage {
+        session,
+        form,
+        domains: session.service.list_domains(&session.caller).await?,
+    })
 }
 
 pub async fn show(session: Session) -> Answer {

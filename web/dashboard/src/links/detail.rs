@@ -4,7 +4,7 @@ use askama::Template;
 use axum::response::IntoResponse;
 use http::header::CONTENT_TYPE;
 use shortstop_service::clicks::Count;
-use shortstop_service::links::{LinkPatch, LinkView, PrintRisk, TakedownRequest};
+use shortstop_service::links::{LinkPatch, LinkView, MoveRequest, PrintRisk, TakedownRequest};
 use shortstop_shared::error::Fault;
 use shortstop_shared::link::Status;
 use shortstop_web::qr::{self, Format};
@@ -65,7 +65,7 @@ async fn render(session: &Session, form: &Form, at: &LinkAddress) -> Answer {
         session,
         form,
         at,
-        is_own: link.owner == caller.account.id.0,
+        is_own: link.owner == caller.workspace.id.0,
         link,
         chart: Chart::new(session, &stats.summary),
         clicks: stats.summary.clicks,
@@ -83,10 +83,11 @@ async fn render(session: &Session, form: &Form, at: &LinkAddress) -> Answer {
 }
 
 pub async fn show(at: LinkAddress, session: Session) -> Answer {
-    render(&session, &Form::default(), &at).await
+    render(&session.following(at.name()).await?, &Form::default(), &at).await
 }
 
 pub async fn act(at: LinkAddress, Posted(session, form): Posted) -> Answer {
+    let session = session.following(at.name()).await?;
     let (Session { service, caller, .. }, name) = (&session, at.name());
     let edit = async |patch| service.edit_link(caller, name, patch).await.map(drop);
     let action = form.get("action");
@@ -103,6 +104,9 @@ pub async fn act(at: LinkAddress, Posted(session, form): Posted) -> Answer {
         },
         "keep" => edit(LinkPatch { expires_at: Some(None), ..LinkPatch::default() }).await,
         "delete" => service.delete_link(caller, name).await,
+        "move" => {
+            service.move_link(caller, name, &MoveRequest { workspace: form.get("to").into() }).await.map(drop)
+        }
         "take-down" => {
             service.take_down(caller, name, &TakedownRequest { reason: form.optional("reason") }).await
         }
@@ -116,6 +120,7 @@ pub async fn act(at: LinkAddress, Posted(session, form): Posted) -> Answer {
 }
 
 pub async fn qr(at: LinkAddress, session: Session) -> Answer {
+    let session = session.following(at.name()).await?;
     let format = if session.query.get("format") == "png" { Format::Png } else { Format::Svg };
     let short_url = session.service.short_url(&session.caller, at.name()).await?;
     Ok(([(CONTENT_TYPE, format.media_type())], qr::draw(&short_url, format, Some(QR_PIXELS))?)

@@ -23,11 +23,13 @@ fn render(session: &Session, form: &Form, at: &LinkAddress, link: &LinkView) -> 
 }
 
 pub async fn show(at: LinkAddress, session: Session) -> Answer {
+    let session = session.following(at.name()).await?;
     let link = session.service.show_link(&session.caller, at.name()).await?;
     render(&session, &options::filled(&session, &link), &at, &link)
 }
 
 pub async fn save(at: LinkAddress, Posted(session, form): Posted) -> Answer {
+    let session = session.following(at.name()).await?;
     let Session { service, caller, .. } = &session;
     let link = service.show_link(caller, at.name()).await?;
     let form = options::with_groups(form);

@@ -2,7 +2,9 @@
 
 use askama::Template;
 use serde_json::Value;
-use shortstop_service::links::{Actor, Change, HistoryEntry, LINK_OPTIONS, Rule};
+use shortstop_service::accounts::Actor;
+use shortstop_service::audit::Change;
+use shortstop_service::links::{HistoryEntry, LINK_OPTIONS, Rule};
 use shortstop_service::paging::Paged;
 use shortstop_shared::{Result, Timestamp};
 
@@ -33,15 +35,19 @@ struct HistoryPage<'a> {
 /// Each field that history shows, with its label.
 fn labels() -> impl Iterator<Item = (&'static str, &'static str)> {
     let options = LINK_OPTIONS.iter().map(|option| (option.name, option.label));
-    let states = [("paused", "Paused"), ("takedown_reason", "Takedown reason")];
+    let states = [("paused", "Paused"), ("takedown_reason", "Takedown reason"), ("workspace", "Workspace")];
     [("url", "Destination"), ("expires_at", "Expires")].into_iter().chain(options).chain(states)
 }
 
-fn in_words(session: &Session, field: &str, value: &Value) -> String {
+pub fn in_words(session: &Session, field: &str, value: &Value) -> String {
     let words = match value {
         Value::Null if field == "expires_at" => "never".into(),
         Value::Null => "none".into(),
         Value::Bool(is_set) => if *is_set { "yes" } else { "no" }.into(),
+        Value::String(id) if field == "workspace" => {
+            let own = session.workspaces.iter().find(|workspace| workspace.id == *id);
+            own.map_or("another", |workspace| &workspace.name).to_owned()
+        }
         Value::String(text) => match text.parse() {
             Ok(time) if field.ends_with("_at") => session.time(&time),
             _ => text.clone(),
@@ -67,6 +73,7 @@ fn event(session: &Session, entry: HistoryEntry) -> Event {
         "created" => "Created",
         "deleted" => "Deleted",
         "restored" => "Restored",
+        "moved" => "Moved",
         "taken_down" => "Taken down",
         "takedown_lifted" => "Takedown lifted",
         _ => "Edited",
@@ -87,5 +94,6 @@ pub async fn events(session: &Session, at: &LinkAddress, limit: usize) -> Result
 }
 
 pub async fn show(at: LinkAddress, session: Session) -> Answer {
+    let session = session.following(at.name()).await?;
     page(&HistoryPage { session: &session, at: &at, events: events(&session, &at, PAGE).await? })
 }

@@ -82,7 +82,8 @@ async fn make(Session { service, caller, .. }: &Session, form: &Form) -> Result<
 pub async fn create(Posted(session, form): Posted) -> Answer {
     match make(&session, &form).await {
         Ok(LinkView { code, domain, .. }) => {
-            go_to(&address("/app", [("made", code.as_str()), ("domain", &domain.unwrap_or_default())]))
+            let domain = domain.unwrap_or_default();
+            go_to(&address("/app", [("workspace", session.team()), ("made", &code), ("domain", &domain)]))
         }
         Err(error) => render(&session, &form.refused(error)).await,
     }

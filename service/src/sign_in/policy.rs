@@ -1,0 +1,63 @@
+//! The ways in that the deployment allows, as they are stored.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::link::WorkspaceId;
+use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
+
+use crate::Service;
+use crate::secret::{Secret, store_exposed};
+use crate::workspaces::Role;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Policy {
+    pub passwords_off: bool,
+    /// Of those who sign in with a password. A provider has its own rules.
+    pub requires_second_factor: bool,
+    pub provider: Option<Provider>,
+    pub(super) changed_at: Timestamp,
+}
+
+impl Kind for Policy {
+    const KIND: &'static str = "sign-in-policy";
+}
+
+/// An OpenID Connect provider, and what its word is good for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Provider {
+    pub label: String,
+    pub issuer: String,
+    pub client_id: String,
+    #[serde(serialize_with = "store_exposed")]
+    pub client_secret: Secret,
+    /// Besides `openid`.
+    pub scopes: Vec<String>,
+    pub allowed_domains: Vec<String>,
+    pub groups_claim: String,
+    pub groups: Vec<(String, WorkspaceId, Role)>,
+}
+
+impl Policy {
+    pub(super) fn key() -> Key {
+        Key::new("deployment", Self::KIND)
+    }
+
+    pub(super) fn require_passwords(&self) -> Result<()> {
+        let detail = "Passwords are turned off here. Use single sign-on.";
+        if self.passwords_off { Err(Error::new(ErrorCode::PasswordsOff, detail)) } else { Ok(()) }
+    }
+}
+
+/// After a restore the later one holds.
+pub(crate) fn carry_over(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
+    let changed_at = |record: &Record| record.read::<Policy>().map(|policy| policy.changed_at);
+    let is_later = restored.map(changed_at).transpose()? < Some(changed_at(old)?);
+    Ok(is_later.then(|| Write::Put(old.clone(), Expect::still(restored))).into_iter().collect())
+}
+
+impl Service {
+    pub async fn sign_in_policy(&self) -> Result<Policy> {
+        Ok(self.store.get(Policy::key()).await?.map_or_default(|policy| policy.value))
+    }
+}

@@ -1,0 +1,4 @@
+//! Workspaces and their members.
+
+pub mod detail;
+pub mod list;
