@@ -2,9 +2,11 @@
 
 import argparse
 import asyncio
+import gc
 import itertools
 import json
 import multiprocessing
+import os
 import random
 import re
 import time
@@ -18,8 +20,10 @@ from urllib.parse import urlsplit
 from api import BROWSER, Client, destination
 from processes import KEY, Server, peak_mib, print_table, scratch, serve
 
+# Of the server and the heavy clients. Real visitors have machines of their own, and do not wait for its cores.
+NICENESS = 10
 # The cap counts all writable memory, even what is never touched, and the process aborts if it asks for more.
-CAPPED = ["/bin/sh", "-c", f'ulimit -d {512 << 10} && ulimit -n 1024 && exec "$@"', "-"]
+CAPPED = ["/bin/sh", "-c", f'ulimit -d {512 << 10} && ulimit -n 1024 && exec nice -n {NICENESS} "$@"', "-"]
 LINKS = 100_000
 VISITS_A_SECOND = 500
 IDLE_SOCKETS = 1_100
@@ -95,6 +99,7 @@ def heavy_loads(server: Server) -> dict[str, tuple[int, Callable[[], bytes]]]:
 
 
 async def press(port: int, loads: dict[str, tuple[int, Callable[[], bytes]]], until: float) -> None:
+    os.nice(NICENESS)
     statuses: dict[str, Counter[str]] = defaultdict(Counter)
     times: dict[str, list[float]] = defaultdict(list)
 
@@ -149,6 +154,8 @@ def main() -> None:
         codes = admin.seed({"url": destination(number)} for number in range(LINKS))
         admin.ok("POST", "/api/v1/links", {"url": destination(0), "alias": "door", "password": "sesame"})
         loads, until = heavy_loads(server), time.time() + seconds
+        # A collection would stop the visits' clock for longer than the server does.
+        gc.disable()
         # A process of its own, so that its work does not delay the visits' clock.
         pressing = multiprocessing.get_context("fork").Process(target=lambda: asyncio.run(press(port, loads, until)))
         pressing.start()

@@ -41,7 +41,7 @@ pub enum Command {
         #[command(flatten)]
         key: AdminKey,
     },
-    /// Replace a lost admin key, and print a link that sets the admin's password
+    /// Replace a lost admin key, and print a link that sets the admin's password and removes their second factor
     ResetAdmin {
         #[command(flatten)]
         store: StoreOptions,

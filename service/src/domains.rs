@@ -301,7 +301,9 @@ impl Service {
             });
         }
         let kept_for = match &patch.workspaces {
-            Some(named) => Some(self.workspace_ids(caller, named.as_deref().unwrap_or_default()).await?),
+            Some(named) => {
+                Some(self.workspace_ids(caller, named.as_deref().unwrap_or_default(), &directory).await?)
+            }
             None => None,
         };
         let touched = json!({ "app_files": !files.is_empty() });
@@ -317,14 +319,25 @@ impl Service {
         DomainView::of(&*self.directory().await?, id, caller)
     }
 
-    async fn workspace_ids(&self, caller: &Caller, named: &[String]) -> Result<Vec<WorkspaceId>> {
+    /// One that a domain is kept for already may have been deleted since.
+    async fn workspace_ids(
+        &self,
+        caller: &Caller,
+        named: &[String],
+        directory: &Directory,
+    ) -> Result<Vec<WorkspaceId>> {
         if named.len() > MAX_WORKSPACES {
             return Err(refusal("workspaces", format!("can hold up to {MAX_WORKSPACES}")));
         }
         let mut ids = Vec::new();
         for named in named {
-            let id =
-                self.any_workspace(caller, named).await.map_err(|error| error.in_field("workspaces"))?.id;
+            let id = match directory.domains().flat_map(|domain| &domain.workspaces).find(|id| id.0 == named)
+            {
+                Some(listed) => listed.clone(),
+                None => {
+                    self.any_workspace(caller, named).await.map_err(|error| error.in_field("workspaces"))?.id
+                }
+            };
             ids.extend((!ids.contains(&id)).then_some(id));
         }
         Ok(ids)

@@ -90,9 +90,14 @@ async fn a_move_is_in_both_logs_and_an_export_runs_no_formula(host: Host) {
     let own = &team.owner.own;
     own.link("poster", json!({})).await;
     own.post("/api/v1/links/poster/move", json!({ "workspace": team.id })).await.is(200);
-    assert_eq!(actions(&log(own, "action=link").await), "link.moved");
+    assert_eq!(actions(&log(own, "action=link").await), "link.created link.moved");
     assert_eq!(actions(&log(&own.within(&team.id), "action=link").await), "link.created link.moved");
     assert_eq!(actions(&log(&shortstop.admin, "action=link").await), "link.created link.moved");
+
+    own.link("gone", json!({})).await;
+    own.delete("/api/v1/links/gone").await.is(204);
+    shortstop.remove_by_ttl("gone").await;
+    assert_eq!(actions(&log(own, "target=gone").await), "link.created link.deleted");
 
     let file = own.within(&team.id).get("/api/v1/audit/export").await;
     assert!(file.text().starts_with("\u{feff}at,action,"));
@@ -143,15 +148,25 @@ async fn the_log_of_everything_says_when_it_leaves_new_links_out() {
     world.create(json!({ "url": "example.com" })).await;
     let creations = async |workspace| {
         let filter = AuditFilter { workspace, action: Some("link".into()), ..AuditFilter::default() };
-        let page = world.service.list_audit(&world.admin, &filter, &PageRequest::default()).await.unwrap();
+        let most = PageRequest { limit: Some(1_000), cursor: None };
+        let page = world.service.list_audit(&world.admin, &filter, &most).await.unwrap();
         (page.has_creations, page.entries.items.len())
     };
     for _ in 0..99 {
         world.account("Someone").await;
     }
     assert_eq!(creations(None).await, (true, 1));
+    // A busy workspace among many quiet ones still fills a page.
+    let rows = (0..999).map(|_| Ok(from(json!({ "url": "example.com" })))).collect();
+    world.service.create_batch(&world.admin, rows, None).await.unwrap();
+    assert_eq!(creations(None).await, (true, 1_000));
     world.account("One more").await;
-    assert_eq!([creations(None).await, creations(Some("Personal".into())).await], [(false, 0), (true, 1)]);
+    assert_eq!(
+        [creations(None).await, creations(Some("Personal".into())).await],
+        [(false, 0), (true, 1_000)]
+    );
+    let file = world.service.export_audit(&world.admin, &AuditFilter::default()).await.unwrap();
+    assert!(String::from_utf8(file).unwrap().contains("New links are left out"));
 }
 
 on_both_hosts!(

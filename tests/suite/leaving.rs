@@ -53,6 +53,12 @@ async fn links_and_codes_are_handed_on_and_the_name_is_erased(host: Host) {
         assert!(!format!("{record:?}").to_lowercase().contains("zebedee"), "{record:?}");
     }
     assert_eq!(admin.delete(&removal(&leaver.id, &team.id)).await.is(202)["id"], job["id"]);
+    assert!(
+        admin.delete(&removal(&leaver.id, "Personal")).await.is_problem(404, "not_found").contains(&team.id)
+    );
+    assert!(
+        admin.get(&format!("/api/v1/audit?workspace={}", leaver.id)).await.text().contains("account.removed")
+    );
     Person::new(shortstop, "Zebedee").await;
 }
 
@@ -76,6 +82,12 @@ async fn some_accounts_cannot_be_removed(host: Host) {
         admin.delete(&removal(&bob.id, heir)).await.is(status);
     }
     admin.delete(&format!("/api/v1/accounts/{}", bob.id)).await.is(400);
+    // A stranger gives a workspace of their own the same name, and adds the admin.
+    let decoy = Team::new(shortstop, "team", "eve").await;
+    decoy.owner.own.put(&decoy.member(text(&first["id"])), json!({ "role": "viewer" })).await.is(200);
+    assert!(
+        admin.delete(&removal(&bob.id, "Team")).await.is_problem(400, "invalid_field").contains("several")
+    );
     bob.own.get("/api/v1/me").await.is(200);
 }
 

@@ -112,7 +112,11 @@ impl Things {
             pattern.replace("{code}", self.code).replace("{host}", "b.example").replace("{id}", id);
         path = path.replace("{account}", text(&self.ids["accounts"]));
         if route == "DELETE /api/v1/accounts/{id}" {
-            path = format!("{path}?links_to={}", text(&self.ids["heir"]));
+            path = format!(
+                "/api/v1/accounts/{}?links_to={}",
+                text(&self.ids["leaver"]),
+                text(&self.ids["heir"])
+            );
         }
         let mut statuses = Vec::new();
         for client in callers {
@@ -149,11 +153,12 @@ pub async fn try_every_route(shortstop: &Deployment) {
         owner.own.clone(),
     ];
     owner.own.link("owned", json!({})).await;
-    bystander.own.link("inherited", json!({})).await;
+    let leaver = Person::new(shortstop, "leaver").await;
+    leaver.own.link("inherited", json!({})).await;
     shortstop.visitor.submit("/owned+", "note=phishing").await.is(200);
     let report = &shortstop.admin.get("/api/v1/reports").await.is(200)["reports"][0]["id"];
     let ids = json!({
-        "keys": keys[3]["id"], "accounts": bystander.id, "heir": owner.id, "workspaces": workspace, "reports": report,
+        "keys": keys[3]["id"], "accounts": bystander.id, "leaver": leaver.id, "heir": owner.id, "workspaces": workspace, "reports": report,
     });
 
     let things = Things { code: "owned", ids };
@@ -194,8 +199,7 @@ async fn each_route_answers_each_role_as_the_table_says(host: Host) {
     let callers =
         [former.1, suspended.1, outsider, viewer.1, team.service_key().await, editor.1, owner, roaming];
     let bystander = Person::new(shortstop, "bystander").await;
-    let ids =
-        json!({ "keys": spare["id"], "accounts": bystander.id, "heir": team.id, "workspaces": team.id });
+    let ids = json!({ "keys": spare["id"], "accounts": bystander.id, "leaver": bystander.id, "heir": team.id, "workspaces": team.id });
 
     let things = Things { code: "shared", ids };
     for (route, body, _, expected) in ROUTES {

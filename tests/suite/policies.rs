@@ -63,6 +63,7 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     is_down.store(false, SeqCst);
     shortstop.visitor.get("/Capitals").await.is(302);
     shortstop.visitor.get("/.well-known/assetlinks.json").await.is(404);
+    shortstop.visitor.get("/inherited").await.is(302);
     shortstop.account("Lister").await.0.get("/api/v1/links").await.is(200);
     shortstop.stack().deliver_logs().await;
     shortstop.stack().run_jobs().await;

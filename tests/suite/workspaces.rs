@@ -79,7 +79,7 @@ async fn a_workspace_keeps_an_owner_and_goes_only_when_it_has_no_codes(host: Hos
     owner.within(&team.id).link("old", json!({ "expires_in": "1d" })).await;
     owner.delete(&team.path).await.is_problem(409, "not_empty");
     shortstop.remove_by_ttl("old").await;
-    owner.delete(&team.path).await.is_problem(409, "not_empty");
+    assert!(owner.delete(&team.path).await.is_problem(409, "not_empty").contains("/old."));
     owner.post("/api/v1/links/old/move", json!({ "workspace": "Personal" })).await.is(204);
     owner.delete(&team.path).await.is(204);
     owner.get(&team.path).await.is(404);
@@ -206,10 +206,13 @@ async fn a_workspace_is_no_way_round_a_limit(host: Host) {
             assert_eq!(makes(caller).await, expected);
         }
     }
-    // An admin's limit for the workspace serves its keys, and lifts no member's own.
+    // Where both have a limit, both hold.
     service.edit_workspace(admin, &team, &from(json!({ "links_per_hour": 1 }))).await.unwrap();
     let [robot, member, _] = callers().await;
-    assert_eq!([makes(member).await, makes(robot.clone()).await, makes(robot).await], [false, true, false]);
+    assert_eq!([makes(member).await, makes(robot).await], [false, false]);
+    service.edit_account(admin, &eve.account.id, &from(json!({ "links_per_hour": 9 }))).await.unwrap();
+    let [robot, ..] = callers().await;
+    assert_eq!([makes(robot.clone()).await, makes(robot).await], [true, false]);
 }
 
 async fn a_workspace_is_no_way_round_a_suspension_or_a_takedown(host: Host) {
@@ -229,9 +232,16 @@ async fn a_workspace_is_no_way_round_a_suspension_or_a_takedown(host: Host) {
 
     let account = format!("/api/v1/accounts/{}", eve.id);
     admin.patch(&account, json!({ "suspended": true })).await.is(200);
-    let job = shortstop.finish(&admin.post(&format!("{account}/takedown"), json!({})).await.is(202)).await;
-    assert_eq!(job["taken_down"], 2);
+    shortstop.propagate();
     robot.create(link()).await.is_problem(403, "account_suspended");
+    // An owner who knows nothing of it would keep the key alive.
+    admin.put(&den.member(&firm.owner.id), json!({ "role": "owner" })).await.is(200);
+    let job = admin.post(&format!("{account}/takedown"), json!({})).await.is(202);
+    if host == Host::Lambda {
+        admin.delete(&format!("{account}?links_to=Firm")).await.is_problem(409, "job_running");
+    }
+    assert_eq!(shortstop.finish(&job).await["taken_down"], 2);
+    robot.create(link()).await.is_problem(403, "invalid_key");
     for (code, status) in [("/by-robot", 410), ("/hidden", 410), ("/innocent", 302)] {
         shortstop.visitor.get(code).await.is(status);
     }
@@ -288,7 +298,10 @@ async fn the_command_line_works_in_a_workspace(host: Host) {
     assert_eq!(Client::new(&shortstop.url).with_key(&key).get("/api/v1/me").await.is(200)["workspace"], id);
 
     shell.run("move menu --to Personal").await.exits(0).says("Moved");
-    assert_eq!(each(&shell.json("audit -w Café --action link").await, "action"), json!(["link.moved"]));
+    assert_eq!(
+        each(&shell.json("audit -w Café --action link").await, "action"),
+        json!(["link.moved", "link.created"])
+    );
     assert!(shell.print("audit --csv --action member").await.contains("member.added"));
     bob.own.link("bobs", json!({})).await;
     shortstop.finish(&shell.json(&format!("account remove {} --links-to Café", bob.id)).await).await;

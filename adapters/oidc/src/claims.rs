@@ -44,7 +44,10 @@ pub fn profile(issuer: &str, groups_claim: &str, token: &Value, more: &Value) ->
         name: either("name").as_str().map(str::to_owned),
         // An address and its verdict must come from the same place.
         verified_email: verified_email(issuer, if judges_email(token) { token } else { more }),
-        groups: groups.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+        // Past 200, Entra names another source in their place.
+        groups: token["_claim_names"][groups_claim]
+            .is_null()
+            .then(|| groups.iter().filter_map(Value::as_str).map(str::to_owned).collect()),
     }
 }
 

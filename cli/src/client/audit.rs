@@ -52,13 +52,18 @@ pub async fn run(audit: Audit, Session { api, output }: &Session) -> Result<()> 
     ];
     let request =
         filters.into_iter().fold(api.get(&["audit"]), |request, (name, value)| request.query(name, value));
-    if request.clone().query("limit", Some("1")).json::<Value>().await?["has_creations"] == false {
+    let lacks_creations =
+        request.clone().query("limit", Some("1")).json::<Value>().await?["has_creations"] == false;
+    if lacks_creations {
         say("There are too many workspaces to list their new links together. Add --workspace for those.");
     }
     if !csv {
         return output.list(request.pages(limit.count()), &FIELDS).await;
     }
     let (mut file, mut pages) = (AuditCsv::new(io::stdout())?, request.pages(None));
+    if lacks_creations {
+        file.note_absent_creations()?;
+    }
     while let Some(entries) = pages.next::<AuditEntry>().await? {
         file.write(&entries)?;
     }

@@ -161,6 +161,9 @@ impl Service {
                 _ => {}
             }
         }
+        if is_own && patch.second_factor.is_some() && caller.account.second_factor.is_some() {
+            return Err(protected("Removing your own second factor takes one of its codes."));
+        }
         let name = patch.name.as_deref().map(|name| line("name", name, 100)).transpose()?;
         let email =
             patch.email.as_ref().map(|email| email.as_deref().map(parse_email).transpose()).transpose()?;
@@ -178,6 +181,10 @@ impl Service {
             }
             if let Some(is_confirmed) = patch.email_confirmed {
                 account.vouched_email = account.email.clone().filter(|_| is_confirmed);
+                if !is_confirmed && account.has_confirmed_email() {
+                    let why = "holds for an address that its owner did not type. Change or clear the address";
+                    return Err(refusal("email_confirmed", why.into()));
+                }
             }
             account.name = name.clone().unwrap_or(account.name.clone());
             account.admin = patch.admin.unwrap_or(account.admin);

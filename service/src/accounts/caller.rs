@@ -139,7 +139,11 @@ impl Caller {
     /// Each allowance that a new link takes from: its name, and its size.
     pub(crate) fn hourly_limits(&self, settings: &Settings) -> impl Iterator<Item = (&str, u64)> {
         let shared = self.workspace.links_per_hour.map(|limit| (self.workspace.id.0.as_str(), limit));
-        let own = self.answerable().hourly_limit(settings).filter(|_| !self.is_service() || shared.is_none());
+        // No admin can change a removed account's limit, so the workspace's can take its place.
+        let own = self
+            .answerable()
+            .hourly_limit(settings)
+            .filter(|_| self.answerable().standing.is_person() || shared.is_none());
         shared.into_iter().chain(own.map(|limit| (self.answerable().id.0.as_str(), limit)))
     }
 

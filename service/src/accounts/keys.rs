@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shortstop_shared::error::{Error, Result, quoted};
-use shortstop_shared::link::WorkspaceId;
-use shortstop_shared::store::{Expect, Record, Stored, Write};
+use shortstop_shared::link::{AccountId, WorkspaceId};
+use shortstop_shared::store::{Expect, Range, Record, Stored, Write};
 use utoipa::ToSchema;
 
 use super::key_record::{Holder, KeyRecord, KeyUse, SORT_PREFIX};
@@ -146,6 +146,30 @@ impl Service {
         transact(&*self.store, plan).await?;
         self.known_keys.clear();
         Ok(())
+    }
+
+    /// Those that `maker` had made in the workspace by then. Returns the accounts that they act as.
+    pub(crate) async fn revoke_service_keys(
+        &self,
+        workspace: &WorkspaceId,
+        (maker, then): (&AccountId, Timestamp),
+        by: &ActorRecord,
+    ) -> Result<Vec<AccountId>> {
+        let records = self.store.range(Range::all(KeyRecord::partition(workspace))).await?;
+        let mut keys: Vec<KeyRecord> =
+            records.iter().filter_map(|record| self.damage.skip(record.read())).collect();
+        keys.retain(|key| {
+            key.created_at <= then
+                && matches!(&key.holder, Some(Holder::Service { made_by }) if made_by == maker)
+        });
+        for key in keys.iter().filter(|key| key.revoked_at.is_none()) {
+            transact(&*self.store, || async {
+                Ok((self.key_revocation(workspace, &key.id, by.clone()).await?, ()))
+            })
+            .await?;
+            self.known_keys.clear();
+        }
+        Ok(keys.iter().map(|key| key.account(workspace)).collect())
     }
 
     pub(crate) fn key_issue(

@@ -6,7 +6,7 @@ use shortstop_shared::link::AccountId;
 use super::{Account, Caller, FORMER_MEMBER, Permission, Standing};
 use crate::Service;
 use crate::field::refusal;
-use crate::jobs::{AccountRemoval, JobView};
+use crate::jobs::{AccountRemoval, JobStatus, JobView, takedown_id};
 
 impl Account {
     /// All that stays: the id, which links and logs name, and the limit on its service keys.
@@ -26,11 +26,14 @@ impl Service {
     pub async fn remove_account(&self, caller: &Caller, id: &AccountId, links_to: &str) -> Result<JobView> {
         caller.require(Permission::Administer)?;
         let job = AccountRemoval { account: id.clone(), by: caller.into() };
-        if self
-            .any_account(id)
-            .await?
-            .is_some_and(|found| matches!(found.value.standing, Standing::Removed { .. }))
+        if let Some(Standing::Removed { links_to: heir }) =
+            self.any_account(id).await?.map(|found| found.value.standing)
         {
+            if heir.0 != links_to && self.any_workspace(caller, links_to).await?.id != heir {
+                return Err(Error::not_found(format!(
+                    "This account has been removed, and its links went to {heir}."
+                )));
+            }
             return self.request_job(&job).await;
         }
         self.stored_account(id).await?;
@@ -47,6 +50,14 @@ impl Service {
         let unfit =
             || refusal("links_to", "must name another workspace, which gets the account's links".into());
         let links_to = heir.filter(|heir| *heir != id.personal_workspace()).ok_or_else(unfit)?;
+        if self
+            .job_view(&takedown_id(&id.personal_workspace()))
+            .await?
+            .is_some_and(|job| job.status == JobStatus::Running)
+        {
+            let detail = "This account's links are being taken down, and would escape that. Try again when it is done.";
+            return Err(Error::new(ErrorCode::JobRunning, detail));
+        }
         let teams = self.teams_of(id).await?;
         if let Some(team) = teams.iter().find(|team| team.owners().eq([id])) {
             let detail = format!(

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use shortstop_shared::error::{Error, ErrorCode, Result};
 
 use super::entry::AuditEntry;
-use super::log::AuditFilter;
+use super::log::{AuditFilter, AuditPage};
 use crate::Service;
 use crate::accounts::Caller;
 use crate::formula::{guard, writer};
@@ -38,6 +38,16 @@ impl<W: Write> AuditCsv<W> {
         Ok(Self(rows))
     }
 
+    /// So that the file is not taken for the whole.
+    pub fn note_absent_creations(&mut self) -> io::Result<()> {
+        let mut row = [""; COLUMNS.len()];
+        (row[1], row[6]) = (
+            "note",
+            "New links are left out, since there are too many workspaces. Each one's own log has them.",
+        );
+        Ok(self.0.write_record(row)?)
+    }
+
     pub fn write(&mut self, entries: &[AuditEntry]) -> io::Result<()> {
         for entry in entries {
             let (at, changes) = (entry.at.to_string(), serde_json::to_string(&entry.changes)?);
@@ -65,7 +75,11 @@ impl Service {
         let mut file = AuditCsv::new(Vec::new()).map_err(Error::internal)?;
         let mut request = PageRequest { limit: Some(MAX_LIMIT), cursor: None };
         for _ in 0..MAX_PAGES {
-            let page = self.list_audit(caller, filter, &request).await?.entries;
+            let AuditPage { entries: page, has_creations } =
+                self.list_audit(caller, filter, &request).await?;
+            if !has_creations && request.cursor.is_none() {
+                file.note_absent_creations().map_err(Error::internal)?;
+            }
             file.write(&page.items).map_err(Error::internal)?;
             request.cursor = page.next_cursor;
             if file.0.get_ref().len() > MAX_BYTES {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shortstop_shared::link::{AccountId, LinkKey, WorkspaceId};
+use shortstop_shared::link::{AccountId, Link, LinkKey, WorkspaceId};
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
 use super::change::{ChangeRecord, differences};
@@ -14,6 +14,7 @@ use crate::Service;
 use crate::accounts::ActorRecord;
 use crate::secret::random_text;
 
+pub(super) const CREATED: &str = "link.created";
 pub(super) const ALL_ENTRIES: &str = "audit";
 /// Of a value as JSON. A link's history has the rest.
 const LONGEST_VALUE: usize = 1_000;
@@ -49,6 +50,16 @@ pub(crate) struct AuditRecord {
 
 impl Kind for AuditRecord {
     const KIND: &'static str = "audit";
+}
+
+impl AuditRecord {
+    pub(super) fn of_creation(link: &Link) -> Self {
+        let by = ActorRecord { account: Some(link.maker()), name: String::new(), via: None };
+        Self {
+            at: link.created_at,
+            event: Event::new(CREATED, by, Target::Link(link.key.clone())).within(&link.owner),
+        }
+    }
 }
 
 pub(super) fn partition(workspace: Option<&WorkspaceId>) -> String {
@@ -112,6 +123,14 @@ impl Service {
     /// A second copy, for another workspace's log alone.
     pub(crate) fn audit_copy(&self, event: Event) -> Write {
         Write::Put(self.audit_record(event), Expect::Anything)
+    }
+
+    /// For a link that is leaving its workspace's list, where it has stood for this entry.
+    pub(crate) fn audit_creation(&self, link: &Link) -> Write {
+        let record =
+            Record::of(Key::new(partition(Some(&link.owner)), link.order()), &AuditRecord::of_creation(link));
+        let record = record.kept_until(self.settings.retention.from(self.now()));
+        Write::Put(record.listed(ALL_ENTRIES, link.order()), Expect::Anything)
     }
 
     fn audit_record(&self, mut event: Event) -> Record {

@@ -7,6 +7,7 @@ mod csv;
 mod entry;
 mod event;
 mod log;
+mod merge;
 
 pub use self::csv::AuditCsv;
 pub use change::Change;

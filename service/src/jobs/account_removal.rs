@@ -98,8 +98,8 @@ impl Job for AccountRemoval {
         };
         let codes: Vec<_> =
             records.iter().filter(is_theirs).filter_map(|claim| LinkKey::stored_at(&claim.key)).collect();
-        if !codes.is_empty() {
-            service.restore_workspace(to).await?;
+        if let Some(code) = codes.first() {
+            service.restore_workspace(to, code).await?;
         }
         let move_code = |key| async move {
             match service.move_code(key, Move { from, to, by: &self.by }).await {

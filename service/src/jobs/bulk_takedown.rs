@@ -4,13 +4,12 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{AccountId, Link, WorkspaceId};
+use shortstop_shared::link::{Link, WorkspaceId};
 use shortstop_shared::store::Page;
 
 use super::job::{Job, PAGE, Step};
 use crate::Service;
-use crate::accounts::{ActorRecord, Standing};
-use crate::workspaces::Workspace;
+use crate::accounts::ActorRecord;
 
 /// The id of the job that takes down this workspace's links.
 pub fn takedown_id(workspace: &WorkspaceId) -> String {
@@ -19,30 +18,11 @@ pub fn takedown_id(workspace: &WorkspaceId) -> String {
 
 #[derive(Serialize, Deserialize)]
 pub struct BulkTakedown {
-    /// A personal one stands for its account, and so for the links that it has made elsewhere too.
+    /// A personal one stands for its account, and so also for the links and service keys that it has made elsewhere.
     #[serde(rename = "account")]
     pub workspace: WorkspaceId,
     pub reason: String,
     pub by: ActorRecord,
-}
-
-/// Those of `links` that the account made, or that service keys made where it is the only owner.
-async fn made_by(
-    service: &Service,
-    account: &AccountId,
-    team: &Workspace,
-    mut links: Vec<Link>,
-) -> Result<Vec<Link>> {
-    let mut makers: Vec<_> = links.iter().map(Link::maker).filter(|_| team.owners().eq([account])).collect();
-    makers.sort();
-    makers.dedup();
-    let mut theirs = vec![account.clone()];
-    for maker in makers {
-        let found = service.any_account(&maker).await?;
-        theirs.extend(found.is_some_and(|found| found.value.standing == Standing::Service).then_some(maker));
-    }
-    links.retain(|link| theirs.contains(&link.maker()));
-    Ok(links)
 }
 
 #[async_trait]
@@ -74,7 +54,9 @@ impl Job for BulkTakedown {
         let examined = links.len() as u64;
         links.retain(|link| link.takedown.is_none() && link.created_at <= requested_at);
         if let Some((account, team)) = account.as_ref().zip(team) {
-            links = made_by(service, account, team, links).await?;
+            let mut makers = service.revoke_service_keys(&team.id, (account, requested_at), &self.by).await?;
+            makers.push(account.clone());
+            links.retain(|link| makers.contains(&link.maker()));
         }
         let due = links.into_iter().map(|link| (link, self.reason.clone())).collect();
         let taken_down = service.take_down_each(due, &self.by, false).await?;

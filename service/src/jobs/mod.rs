@@ -24,6 +24,6 @@ pub(crate) use record::{carry_over, for_another_store};
 pub use requests::{JobStatus, JobView};
 use shortstop_shared::store::AnyKind;
 pub use upgrade::upgrade_page;
-pub(crate) use workspace_deletion::WorkspaceDeletion;
+pub(crate) use workspace_deletion::WorkspaceDeletions;
 
 pub(crate) const KINDS: &[AnyKind] = &[AnyKind::of::<record::JobRecord>()];

@@ -15,7 +15,7 @@ use super::recheck::Rechecks;
 use super::record::{JobRecord, PARTITION, Task, key};
 use super::transfers::Transfers;
 use super::upgrade::UpgradeRecords;
-use super::workspace_deletion::WorkspaceDeletion;
+use super::workspace_deletion::WorkspaceDeletions;
 use crate::Service;
 use crate::contention::update;
 use crate::deployment::Activity;
@@ -28,7 +28,7 @@ const JOBS: &[Loader] = &[
     load::<BulkTakedown>,
     load::<UpgradeRecords>,
     load::<UpgradeToFormat2>,
-    load::<WorkspaceDeletion>,
+    load::<WorkspaceDeletions>,
 ];
 const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks, &Transfers];
 

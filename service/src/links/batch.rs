@@ -64,11 +64,13 @@ impl Service {
         let rows = rows.into_iter().map(|row| row.map(|row| (row.link, Some(row.imported))));
         let results = self.run_batch(caller, rows.collect(), key).await?;
         // Each link says who made it, but may bring an older date.
-        let created = results.iter().flatten().filter(|creation| creation.is_new).count();
-        if created > 0 {
+        let created = results.iter().flatten().filter(|creation| creation.is_new);
+        let codes: Vec<_> = created.map(|creation| creation.link.code.as_str()).collect();
+        if !codes.is_empty() {
             let event =
                 Event::new("link.imported", caller.into(), Target::Workspace(caller.workspace.id.clone()));
-            let entry = self.audit(event.stating(&serde_json::json!({ "links": created })));
+            let entry =
+                self.audit(event.stating(&serde_json::json!({ "count": codes.len(), "codes": codes })));
             // The results must reach the caller whatever becomes of this.
             let _ = self.store.commit(vec![entry]).await.map_err(|error| Error::from(error).log());
         }

@@ -3,7 +3,7 @@
 use std::mem::DropGuard;
 
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{Claim, CodeRecords, Link, LinkKey, SpentClicks, WorkspaceId};
+use shortstop_shared::link::{Claim, CodeRecords, Link, LinkKey, SpentClicks};
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 
 use super::access::{authorise, never_issued, removed};
@@ -150,9 +150,7 @@ impl Service {
                 entry.record(key).kept_until(self.settings.retention.from(now)),
                 Expect::Anything,
             ));
-            let (from, to) = (&before.claim.owner, &after.claim.owner);
-            writes.extend((*to != WorkspaceId::DOCTOR).then(|| self.audit(entry.event(key).within(to))));
-            writes.extend((from != to).then(|| self.audit_copy(entry.event(key).within(from))));
+            writes.extend(self.log_revision(key, (&before, &after), &entry));
 
             // Dropped once the commit has ended. Even after an error, the write may have happened.
             let eviction = DropGuard::new(key, |key| self.visits.links.forget(key));

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::Result;
-use shortstop_shared::link::LinkKey;
-use shortstop_shared::store::{Range, Record};
+use shortstop_shared::link::{LinkKey, WorkspaceId};
+use shortstop_shared::store::{Range, Record, Write};
 use utoipa::ToSchema;
 
 use super::LinkName;
 use super::history_record::{HistoryRecord, SORT_PREFIX, partition};
+use super::state::LinkState;
 use crate::Service;
 use crate::accounts::{Actor, Caller};
 use crate::audit::Change;
@@ -63,6 +64,24 @@ impl Service {
             });
         }
         Ok(page)
+    }
+
+    /// What the audit log gets of a change.
+    pub(super) fn log_revision(
+        &self,
+        key: &LinkKey,
+        (before, after): (&LinkState, &LinkState),
+        entry: &HistoryRecord,
+    ) -> Vec<Write> {
+        let (from, to) = (&before.claim.owner, &after.claim.owner);
+        if *to == WorkspaceId::DOCTOR {
+            return Vec::new();
+        }
+        let mut writes = vec![self.audit(entry.event(key).within(to))];
+        writes.extend((from != to).then(|| self.audit_copy(entry.event(key).within(from))));
+        let is_leaving = before.claim.moved_at.is_none() && (from != to || entry.action == "deleted");
+        writes.extend(before.link.as_ref().filter(|_| is_leaving).map(|link| self.audit_creation(link)));
+        writes
     }
 
     /// For a link that the TTL has removed.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use shortstop_shared::clock::after;
 use shortstop_shared::error::{Error, ErrorCode, Result};
+use shortstop_shared::link::WorkspaceId;
 use shortstop_shared::store::{Expect, Record, Write};
 use url::{Host, Url};
 use utoipa::ToSchema;
@@ -148,7 +149,8 @@ impl Service {
         let plan = || async {
             let stored = self.store.get::<Policy>(Policy::key()).await?;
             let before = stored.as_ref().map_or_default(|stored| stored.value.clone());
-            let policy = Policy {
+            let mut policy = Policy {
+                cut_offs: before.cut_offs,
                 passwords_off: patch.passwords.map_or(before.passwords_off, |are_on| !are_on),
                 requires_second_factor: patch.require_second_factor.unwrap_or(before.requires_second_factor),
                 provider: match &patch.single_sign_on {
@@ -166,6 +168,13 @@ impl Service {
                     "must stay on without single sign-on, or no one could sign in".into(),
                 ));
             }
+            let is_new = (before.passwords_off, before.issuer()) != (true, policy.issuer());
+            let can_return = policy.issuer().is_some_and(|issuer| caller.account.is_joined_at(issuer));
+            if policy.passwords_off && is_new && caller.sign_in.is_some() && !can_return {
+                let detail = "That would lock you out. Join your identity on the Security page first.";
+                return Err(Error::new(ErrorCode::AdminProtected, detail));
+            }
+            policy.cut_off(&before, self.now());
             let mut fields = audited(&policy);
             let secret =
                 |policy: &Policy| policy.provider.as_ref().map_or_default(|own| own.client_secret.clone());
@@ -175,15 +184,18 @@ impl Service {
             let event = Event::new("settings.edited", caller.into(), Target::Named("sign-in".into()))
                 .changing(&audited(&before), &fields);
             let record = Record::of(Policy::key(), &policy);
-            let is_changed = !event.changes.is_empty();
-            Ok((
-                is_changed
-                    .then(|| vec![Write::Put(record, Expect::as_read(&stored)), self.audit(event)])
-                    .unwrap_or_default(),
-                (),
-            ))
+            let writes = match event.changes.is_empty() {
+                true => Vec::new(),
+                false => vec![Write::Put(record, Expect::as_read(&stored)), self.audit(event)],
+            };
+            Ok((writes, before.provider.zip(policy.provider)))
         };
-        transact(&*self.store, plan).await?;
+        if let Some((before, after)) = transact(&*self.store, plan).await? {
+            let is_dropped = |id: &WorkspaceId| after.groups.iter().all(|(_, kept, _)| kept != id);
+            for (_, workspace, _) in before.groups.iter().filter(|(_, id, _)| is_dropped(id)) {
+                self.end_memberships_by_group(workspace).await?;
+            }
+        }
         self.show_settings(caller).await
     }
 

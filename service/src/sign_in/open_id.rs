@@ -21,7 +21,8 @@ pub struct Profile {
     pub name: Option<String>,
     /// Only an address that the provider vouches for.
     pub verified_email: Option<String>,
-    pub groups: Vec<String>,
+    /// None where the provider says that there are too many to list.
+    pub groups: Option<Vec<String>>,
 }
 
 #[async_trait]

@@ -60,10 +60,10 @@ impl Service {
                 "Only the first admin, or `shortstop reset-admin`, can reset the first admin's password.";
             return Err(Error::new(ErrorCode::AdminProtected, detail));
         }
+        self.sign_in_policy().await?.require_passwords()?;
         self.issue_invitation(account, Method::Password, &caller.into()).await
     }
 
-    /// The operator's also removes the second factor, which may be what was lost.
     pub(crate) async fn issue_invitation(
         &self,
         id: &AccountId,
@@ -73,7 +73,6 @@ impl Service {
         let token = Secret::generate("ssi");
         let invite = |account: &mut Account| {
             account.invitation = Some(token.digest());
-            account.second_factor.take_if(|_| method == Method::Operator);
             Ok(())
         };
         let invited = self.change_account(id, ("account.password_reset", by), invite).await?;
@@ -116,6 +115,8 @@ impl Service {
             // In this order, so that an address typed here is not taken for an admin's.
             account.set_password(&hash);
             account.email.get_or_insert(email.clone());
+            // It may be what was lost.
+            account.second_factor.take_if(|_| record.value.method == Method::Operator);
             Ok(())
         };
         let by = &ActorRecord::in_person(&invited);

@@ -17,6 +17,15 @@ pub struct Policy {
     pub requires_second_factor: bool,
     pub provider: Option<Provider>,
     pub(super) changed_at: Timestamp,
+    pub(super) cut_offs: CutOffs,
+}
+
+/// Sign-ins of each kind that began earlier have been ended, so that changing a setting back revives none.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct CutOffs {
+    pub password: Timestamp,
+    pub without_second_factor: Timestamp,
+    pub single_sign_on: Timestamp,
 }
 
 impl Kind for Policy {
@@ -41,6 +50,21 @@ pub struct Provider {
 impl Policy {
     pub(super) fn key() -> Key {
         Key::new("deployment", Self::KIND)
+    }
+
+    pub(super) fn issuer(&self) -> Option<&str> {
+        self.provider.as_ref().map(|provider| provider.issuer.as_str())
+    }
+
+    /// Notes which sign-ins the change from `before` has ended.
+    pub(super) fn cut_off(&mut self, before: &Self, now: Timestamp) {
+        let at = |was_shut: bool, earlier| if was_shut { now } else { earlier };
+        let CutOffs { password, without_second_factor, single_sign_on } = before.cut_offs;
+        self.cut_offs = CutOffs {
+            password: at(before.passwords_off, password),
+            without_second_factor: at(before.requires_second_factor, without_second_factor),
+            single_sign_on: at(before.issuer() != self.issuer(), single_sign_on),
+        };
     }
 
     pub(super) fn require_passwords(&self) -> Result<()> {

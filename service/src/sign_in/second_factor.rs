@@ -15,7 +15,7 @@ use crate::accounts::{Account, ActorRecord, Caller, Permission, SecondFactor};
 use crate::field::refusal;
 use crate::secret::{Secret, digest, same};
 
-/// For one account in a quarter of an hour. Only someone who has its password can use them up.
+/// For one account in a quarter of an hour. Only someone who has its password can use up those for signing in.
 const WRONG_CODES: u32 = 5;
 const RECOVERY_CODES: usize = 10;
 /// Without the characters that are mistaken for each other. Sixteen of them are 79 bits.
@@ -150,7 +150,7 @@ impl Service {
         };
         let by = &caller.into();
         let removing = self.change_account(&caller.account.id, ("account.second_factor_removed", by), remove);
-        self.guessing(&caller.account, removing).await.map(drop)
+        self.guessing("removal", &caller.account, removing).await.map(drop)
     }
 
     /// The account whose password has been given, if `token` is a challenge that still waits.
@@ -177,7 +177,11 @@ impl Service {
                 still(account)?;
                 account.second_factor.as_mut().ok_or_else(late)?.spend(code, self.now())
             };
-            (self.guessing(&account, self.change_account(id, ("account.code_used", by), spend)).await?, None)
+            (
+                self.guessing("sign-in", &account, self.change_account(id, ("account.code_used", by), spend))
+                    .await?,
+                None,
+            )
         } else {
             let (factor, codes) = SecondFactor::new(secret, code, self.now())?;
             let add = |account: &mut Account| {
@@ -194,10 +198,11 @@ impl Service {
     /// Charged first, so that guesses sent all at once are counted too.
     async fn guessing(
         &self,
+        purpose: &str,
         account: &Account,
         guess: impl Future<Output = Result<Account>>,
     ) -> Result<Account> {
-        let throttle = self.throttle(&["codes of", &account.id.0], WRONG_CODES).await?;
+        let throttle = self.throttle(&["codes for", purpose, &account.id.0], WRONG_CODES).await?;
         throttle.charge().await?;
         let account = guess.await?;
         throttle.refund().await?;

@@ -46,13 +46,16 @@ pub struct SignInView {
 
 impl Policy {
     /// A sign-in ends as soon as it could no longer be begun.
-    fn admits(&self, method: Method, account: &Account) -> bool {
-        let has_factor = !self.requires_second_factor || account.second_factor.is_some();
-        match method {
-            Method::Password => !self.passwords_off && has_factor,
+    fn admits(&self, token: &TokenRecord, account: &Account) -> bool {
+        let (began, cut_offs) = (token.origin.as_ref().map_or_default(|origin| origin.at), self.cut_offs);
+        let needs_no_factor = !self.requires_second_factor && began >= cut_offs.without_second_factor;
+        let has_factor = needs_no_factor || account.second_factor.is_some();
+        match token.method {
+            Method::Password => !self.passwords_off && began >= cut_offs.password && has_factor,
             Method::Operator => has_factor,
             Method::SingleSignOn => {
-                self.provider.as_ref().is_some_and(|provider| account.is_joined_at(&provider.issuer))
+                self.issuer().is_some_and(|issuer| account.is_joined_at(issuer))
+                    && began >= cut_offs.single_sign_on
             }
         }
     }
@@ -63,10 +66,8 @@ impl Service {
     pub async fn signed_in(&self, token: &Secret) -> Result<Option<Caller>> {
         self.deployment().await?;
         let key = Purpose::Session.key(&token.digest());
-        let held = self
-            .held(key.clone())
-            .await?
-            .filter(|held| held.policy.admits(held.token.value.method, &held.account));
+        let held =
+            self.held(key.clone()).await?.filter(|held| held.policy.admits(&held.token.value, &held.account));
         Ok(held.and_then(|Held { account, .. }| Caller::signed_in(account, key).ok()))
     }
 
@@ -90,7 +91,7 @@ impl Service {
         }
         let records = self.store.get_many(&keys).await?;
         let view = |key: &Key, token: TokenRecord| {
-            let is_live = token.is_current(&account, self.now()) && policy.admits(token.method, &account);
+            let is_live = token.is_current(&account, self.now()) && policy.admits(&token, &account);
             let Origin { at, browser, address } = token.origin.filter(|_| is_live)?;
             Some(SignInView {
                 id: key.partition.split_once('#')?.1.to_owned(),

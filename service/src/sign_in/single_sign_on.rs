@@ -132,14 +132,6 @@ impl Service {
             Some(account) if !account.has_confirmed_email() => Err(refused(
                 "An account has your e-mail address, but no admin has confirmed that it is yours. Ask one to.",
             )),
-            // The provider may have given a leaver's address to someone new.
-            Some(Account { identity: Some(other), .. })
-                if other.issuer == identity.issuer && other != *identity =>
-            {
-                Err(refused(
-                    "The account with your e-mail address is joined to another identity. Ask an admin.",
-                ))
-            }
             Some(account) => Ok(account.id),
             None if provider
                 .allowed_domains
@@ -176,6 +168,13 @@ impl Service {
         let by = &ActorRecord::in_person(&self.stored_account(id).await?.value);
         let join = |account: &mut Account| {
             let earlier = account.identity.replace(identity.clone());
+            // The provider may have given a leaver's address to someone new.
+            if earlier
+                .as_ref()
+                .is_some_and(|earlier| earlier.issuer == identity.issuer && earlier != identity)
+            {
+                return Err(refused("That account is joined to another identity. An admin can part them."));
+            }
             account.session_era += u64::from(earlier.is_some_and(|earlier| earlier != *identity));
             if email.is_some() && account.email == email {
                 account.vouch_for(email.clone());
@@ -186,12 +185,11 @@ impl Service {
     }
 
     async fn follow_groups(&self, account: &AccountId, provider: &Provider, profile: &Profile) -> Result<()> {
+        let Some(groups) = &profile.groups else { return Ok(()) };
         let teams = self.teams_of(account).await?.into_iter();
         let by_group = teams.filter(|team| team.members.get(account).is_some_and(|member| member.by_group));
         let mut roles: BTreeMap<_, _> = by_group.map(|team| (team.id, None)).collect();
-        for (_, workspace, role) in
-            provider.groups.iter().filter(|(group, ..)| profile.groups.contains(group))
-        {
+        for (_, workspace, role) in provider.groups.iter().filter(|(group, ..)| groups.contains(group)) {
             let highest = roles.entry(workspace.clone()).or_default();
             *highest = Some(*role).max(*highest);
         }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::Link;
+use shortstop_shared::link::{Link, LinkKey};
 use shortstop_shared::store::Write;
 use utoipa::ToSchema;
 
@@ -12,7 +12,7 @@ use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::audit::{Event, Target};
 use crate::field::{given, line, refusal};
-use crate::jobs::WorkspaceDeletion;
+use crate::jobs::WorkspaceDeletions;
 
 /// By one account that is no admin's, in a quarter of an hour.
 const MADE_AT_A_TIME: u32 = 50;
@@ -98,16 +98,22 @@ impl Service {
     /// can, and a job looks through it all, and brings the workspace back if it must.
     pub async fn delete_workspace(&self, caller: &Caller, named: &str) -> Result<()> {
         let workspace = self.permitted(caller, named, (Permission::Manage, Permission::Administer)).await?;
-        let job = WorkspaceDeletion { workspace: workspace.id.clone() };
         if !workspace.is_personal() {
-            let links = self.store.listed(&Link::owner_group(&workspace.id), None, 1).await?;
-            if !links.records.is_empty() || job.finds_a_code_soon(self).await? {
-                let detail = "This workspace still has codes, counting those of deleted and expired links. \
-                    Move them to another first.";
+            let links = self.store.listed(&Link::owner_group(&workspace.id), None, 1).await?.records;
+            let code = match links.first().and_then(|link| LinkKey::stored_at(&link.key)) {
+                Some(code) => Some(code),
+                None => self.code_found_soon(&workspace.id).await?,
+            };
+            if let Some(code) = code {
+                let detail = format!(
+                    "This workspace still has codes, such as {}. Those of deleted and expired links count too. \
+                     Move them to another first.",
+                    self.directory().await?.short_url(&code)
+                );
                 return Err(Error::new(ErrorCode::NotEmpty, detail));
             }
             // First, so that no deletion goes unchecked. Its second pass comes after any late create.
-            self.request_job(&job).await?;
+            self.request_job(&WorkspaceDeletions).await?;
         }
         let delete = |workspace: &mut Workspace| {
             workspace.deleted = true;

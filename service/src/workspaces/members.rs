@@ -96,6 +96,15 @@ impl Service {
         }
     }
 
+    /// For a workspace that no group leads to any longer.
+    pub(crate) async fn end_memberships_by_group(&self, id: &WorkspaceId) -> Result<()> {
+        let members = self.workspace(id).await?.map_or_default(|workspace| workspace.members);
+        for (account, _) in members.iter().filter(|(_, member)| member.by_group) {
+            self.set_role_by_group(id, account, None).await?;
+        }
+        Ok(())
+    }
+
     /// By its id, or by its address if that `counts`.
     async fn account_called(&self, text: &str, counts: impl Fn(&Account) -> bool) -> Result<Account> {
         if !text.contains('@') {

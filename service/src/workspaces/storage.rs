@@ -4,27 +4,30 @@ use jiff::SignedDuration;
 use serde_json::json;
 use shortstop_shared::clock::after;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{AccountId, WorkspaceId};
+use shortstop_shared::link::{AccountId, LinkKey, WorkspaceId};
 use shortstop_shared::store::{Expect, Stored, Write};
 
-use super::workspace::{Joined, Workspace};
+use super::workspace::{ALL_TEAMS, Joined, Workspace};
 use crate::Service;
 use crate::accounts::{Account, ActorRecord, Caller, Permission, is_id};
 use crate::audit::{Event, Target};
 use crate::contention::transact;
+use crate::paging::MAX_LIMIT;
+
+const PAGES_SEARCHED: usize = 10;
 
 fn is_called(workspace: &Workspace, named: &str) -> bool {
     workspace.name.to_lowercase() == named.to_lowercase()
 }
 
 /// Anyone can make a workspace of any name and add you to it, so among several this does not guess.
-fn the_one_called(mut workspaces: Vec<Workspace>, named: &str) -> Result<Workspace> {
+fn the_one_called(mut workspaces: Vec<Workspace>, named: &str) -> Result<Option<Workspace>> {
     workspaces.retain(|workspace| is_called(workspace, named));
-    if workspaces.len() > 1 {
-        let detail = format!("You are in several workspaces called {}. Give its id.", quoted(named));
+    if workspaces.iter().any(|other| other.id != workspaces[0].id) {
+        let detail = format!("There are several workspaces called {}. Give its id.", quoted(named));
         return Err(Error::new(ErrorCode::InvalidField, detail));
     }
-    workspaces.pop().ok_or_else(|| Workspace::unknown(named))
+    Ok(workspaces.into_iter().next())
 }
 
 /// One entry for the workspace's own settings, and one for each member.
@@ -98,26 +101,36 @@ impl Service {
             return Ok(caller.clone());
         }
         caller.require(Permission::Roam)?;
-        caller.entering(self.workspace_for(caller, named).await?)
-    }
-
-    /// Any workspace by its id, or one of the caller's by its name. It does not ask whether they may see it.
-    async fn workspace_for(&self, caller: &Caller, named: &str) -> Result<Workspace> {
-        match self.workspace(&WorkspaceId(named.into())).await? {
-            Some(workspace) => Ok(workspace),
-            None => the_one_called(self.workspaces_within_reach(caller).await?, named),
-        }
+        let workspace = match self.workspace(&WorkspaceId(named.into())).await? {
+            Some(workspace) => Some(workspace),
+            None => the_one_called(self.workspaces_within_reach(caller).await?, named)?,
+        };
+        caller.entering(workspace.ok_or_else(|| Workspace::unknown(named))?)
     }
 
     /// As an admin names one: it need not be theirs.
     pub(crate) async fn any_workspace(&self, caller: &Caller, named: &str) -> Result<Workspace> {
         caller.require(Permission::Oversee)?;
-        let found = self.workspace_for(caller, named.trim()).await;
-        match found {
-            Ok(workspace) if !workspace.deleted => Ok(workspace),
-            Err(error) if error.code != ErrorCode::NotFound => Err(error),
-            _ => Err(Error::not_found(format!("There is no workspace {}.", quoted(named)))),
+        let named = named.trim();
+        let missing = || Error::not_found(format!("There is no workspace {}.", quoted(named)));
+        if let Some(workspace) = self.workspace(&WorkspaceId(named.into())).await? {
+            return Some(workspace).filter(|workspace| !workspace.deleted).ok_or_else(missing);
         }
+        // Their own too, since the index can lag.
+        let (mut known, mut position) = (self.workspaces_within_reach(caller).await?, None);
+        for _ in 0..PAGES_SEARCHED {
+            let page = self.store.listed(ALL_TEAMS, position.as_deref(), MAX_LIMIT).await?;
+            let teams = page.records.iter().filter_map(|record| self.damage.skip(record.read::<Workspace>()));
+            known.extend(teams.filter(|team| is_called(team, named)));
+            position = page.next;
+            if position.is_none() {
+                return the_one_called(known, named)?.ok_or_else(missing);
+            }
+        }
+        Err(Error::new(
+            ErrorCode::InvalidField,
+            "There are too many workspaces to find one by name. Give its id.",
+        ))
     }
 
     /// A workspace in which the caller has `permission`, or in which an admin's `power` stands in for that.
@@ -137,15 +150,19 @@ impl Service {
         Ok(workspace)
     }
 
-    /// For a deleted one that has a code after all.
-    pub(crate) async fn restore_workspace(&self, id: &WorkspaceId) -> Result<()> {
+    /// For one that may be deleted, though it has this code.
+    pub(crate) async fn restore_workspace(&self, id: &WorkspaceId, code: &LinkKey) -> Result<()> {
+        let by = ActorRecord::system(&format!(
+            "Shortstop, which found {}",
+            self.directory().await?.short_url(code)
+        ));
         let restore = |workspace: &mut Workspace| {
             workspace.deleted = false;
             Ok(())
         };
         match id.account() {
             Some(_) => Ok(()),
-            None => self.change_workspace(id, &ActorRecord::system("Shortstop"), restore).await.map(drop),
+            None => self.change_workspace(id, &by, restore).await.map(drop),
         }
     }
 

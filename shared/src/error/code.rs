@@ -99,6 +99,7 @@ error_codes! {
         HostTaken = "host_taken",
         HostInUse = "host_in_use",
         AdminProtected = "admin_protected",
+        JobRunning = "job_running",
         LastOwner = "last_owner",
         PersonalWorkspace = "personal_workspace",
         OutdatedForm = "outdated_form",

@@ -192,11 +192,15 @@ impl Link {
         format!("links#{owner}")
     }
 
-    pub fn record(&self, now: Timestamp, retention: Option<SignedDuration>) -> Record {
+    /// Its place in its owner's group.
+    pub fn order(&self) -> String {
         let LinkKey(domain, code) = &self.key;
-        let order = format!("{:015}#{code}#{}", self.created_at.as_millisecond(), domain.0);
+        format!("{:015}#{code}#{}", self.created_at.as_millisecond(), domain.0)
+    }
+
+    pub fn record(&self, now: Timestamp, retention: Option<SignedDuration>) -> Record {
         Record::of(self.key.of::<Self>(), self)
             .kept_until(self.removable_at(now, retention))
-            .listed(Self::owner_group(&self.owner), order)
+            .listed(Self::owner_group(&self.owner), self.order())
     }
 }

@@ -103,12 +103,12 @@ async fn only_an_admin_or_the_operator_gets_round_a_lost_one(host: Host) {
         .patch(&format!("/api/v1/accounts/{}", text(&first["id"])), json!({ "second_factor": false }))
         .await;
     refusal.is_problem(409, "admin_protected");
+    let own = format!("/api/v1/accounts/{}", text(&first["id"]));
+    shortstop.admin.patch(&own, json!({ "second_factor": false })).await.is_problem(409, "admin_protected");
     let (kind, name) = shortstop.location.split_once(':').unwrap();
-    User::invited_by(
-        shortstop,
-        &binaries::shortstop(emulator::url(), &["reset-admin", &format!("--{kind}"), name]).await,
-    )
-    .await;
+    let printed = binaries::shortstop(emulator::url(), &["reset-admin", &format!("--{kind}"), name]).await;
+    challenged(shortstop, EMAIL).await;
+    User::invited_by(shortstop, &printed).await;
 }
 
 async fn where_one_is_required_it_is_set_up_at_the_door(host: Host) {

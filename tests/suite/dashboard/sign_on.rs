@@ -136,7 +136,8 @@ async fn an_identity_is_joined_only_by_a_believed_address_or_a_sign_in(host: Hos
     shows(&admin.get("/app/sso?join=forged").await, 403, "another sign-in");
     is_refused(&firm.join(&admin, json!({ "sub": "1" })).await, "joined to another account");
     goes_to(&firm.join(&admin, json!({ "sub": "4" })).await, "/app");
-    firm.opens(json!({ "sub": "4" }), "Admin").await;
+    let admin = firm.opens(json!({ "sub": "4" }), "Admin").await;
+    is_refused(&firm.join(&admin, json!({ "sub": "5" })).await, "joined to another identity");
 
     shortstop
         .admin
@@ -176,11 +177,16 @@ async fn allowed_domains_give_accounts_and_groups_give_memberships(host: Host) {
     other.owner.own.put(&other.member("cy@example.org"), json!({ "role": "editor" })).await.is(200);
     assert_eq!(with_groups(json!("staff")).await, json!(["viewer", "editor"]));
     let mut claims = verified("1", "cy@example.org");
-    claims["groups"] = json!([]);
+    claims["_claim_names"] = json!({ "groups": "src1" });
     firm.opens(claims, "Cy").await;
     let count = async |team: &Team| {
         shortstop.admin.get(&team.path).await.is(200)["members"].as_array().unwrap().len()
     };
+    assert_eq!([count(&team).await, count(&other).await], [2, 2]);
+    firm.opens(verified("1", "cy@example.org"), "Cy").await;
+    assert_eq!([count(&team).await, count(&other).await], [1, 2]);
+    with_groups(json!(["staff"])).await;
+    shortstop.admin.patch("/api/v1/settings", json!({ "single_sign_on": { "groups": [] } })).await.is(200);
     assert_eq!([count(&team).await, count(&other).await], [1, 2]);
 }
 
@@ -204,6 +210,7 @@ async fn with_passwords_off_the_operator_still_gets_in(host: Host) {
     let link =
         shortstop.admin.post(&format!("/api/v1/accounts/{}/invitation", ann.id), json!({})).await.is(201);
 
+    shows(&admin.fill("/app/settings", &[("action", "save"), ("passwords", "")]).await, 409, "lock you out");
     shell.print("settings edit --passwords false").await;
     goes_to(&admin.get("/app").await, "/app/sign-in");
     let page = shortstop.visitor.get("/app/sign-in").await.text();
@@ -217,16 +224,21 @@ async fn with_passwords_off_the_operator_still_gets_in(host: Host) {
         "turned off",
     );
     firm.opens(verified("1", "ann@example.org"), "ann").await;
+    shell.print("settings edit --passwords true").await;
+    goes_to(&admin.get("/app").await, "/app/sign-in");
+    shell.print("settings edit --passwords false").await;
     for path in ["/api/v1/settings", "/api/v1/audit", "/api/v1/diagnostics"] {
         assert!(!shortstop.admin.get(path).await.text().contains(CLIENT_SECRET));
     }
     let (kind, name) = shortstop.location.split_once(':').unwrap();
     let printed = binaries::shortstop(emulator::url(), &["reset-admin", &format!("--{kind}"), name]).await;
+    let operator = User::invited_by(shortstop, &printed).await;
     shows(
-        &User::invited_by(shortstop, &printed).await.get("/app/settings").await,
+        &operator.post("/app/accounts", &[("name", "Bo"), ("email", "bo@example.org")]).await,
         200,
-        &firm.provider.issuer,
+        "can now sign in",
     );
+    assert_eq!(operator.fill("/app/settings", &[("action", "save"), ("passwords", "on")]).await.status, 303);
 }
 
 on_both_hosts!(

@@ -5,14 +5,15 @@ use shortstop_service::accounts::{AccountView, CreatedAccount, NewAccount};
 use shortstop_service::paging::Paged;
 use shortstop_service::secret::Secret;
 use shortstop_shared::Result;
+use shortstop_shared::error::ErrorCode;
 use shortstop_shared::link::AccountId;
 
 use crate::answer::Answer;
 use crate::form::Form;
 use crate::session::{Posted, Session};
 
-/// A new account, and the link that sets its password.
-type Invited = (CreatedAccount, Secret);
+/// A new account, and the link that sets its password, unless passwords are off.
+type Invited = (CreatedAccount, Option<Secret>);
 
 #[derive(Template)]
 #[template(path = "admin/accounts.html")]
@@ -36,8 +37,10 @@ async fn create(Session { service, caller, .. }: &Session, form: &Form) -> Resul
     let (name, email) = (form.get("name").into(), Some(form.get("email").into()));
     let request = NewAccount { name, email, admin: form.has("admin"), links_per_hour: None };
     let created = service.create_account(caller, &request).await?;
-    let link = service.invite(caller, &AccountId(created.account.id.as_str().into())).await?;
-    Ok((created, link))
+    match service.invite(caller, &AccountId(created.account.id.as_str().into())).await {
+        Err(error) if error.code == ErrorCode::PasswordsOff => Ok((created, None)),
+        link => Ok((created, Some(link?))),
+    }
 }
 
 pub async fn invite(Posted(session, form): Posted) -> Answer {
