@@ -42,7 +42,7 @@ def misplaced_dependencies(folder: str, package: Any) -> Iterator[str]:
 def names(text: str) -> Iterator[Name]:
     """`a::{b, c}` gives `a::b` and `a::c`."""
     for path, group in re.findall(r"(\w+(?:::\w+)*)(?:::\{([^}]*)\})?", text):
-        for item in group.split(",") if group else [""]:
+        for item in group.rstrip(", \n").split(",") if group else [""]:
             yield (*path.split("::"), *re.findall(r"\w+", item.split(" as ")[0]))
 
 

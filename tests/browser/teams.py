@@ -100,7 +100,6 @@ class Teams(unittest.TestCase):
         app.one("#username").send_keys(glewlwyd.USER)
         app.one("#password").send_keys(glewlwyd.PASSWORD)
         app.enter()
-        app.press("Grant access")
         app.press("Continue")
         app.sees("does not vouch for your e-mail address")
 

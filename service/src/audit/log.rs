@@ -130,7 +130,7 @@ impl Service {
     /// None for all.
     async fn audited_workspace(&self, caller: &Caller, named: Option<&str>) -> Result<Option<WorkspaceId>> {
         match (caller.can(Permission::Oversee), named) {
-            (true, None) => Ok(Some(caller.workspace.id.clone()).filter(|_| !caller.workspace.is_personal())),
+            (true, None) => Ok((!caller.workspace.is_personal()).then(|| caller.workspace.id.clone())),
             (true, Some(named)) => {
                 // The log of a deleted workspace or a removed account can still be read.
                 let id = WorkspaceId(named.into());

@@ -133,6 +133,10 @@ fn each<T>(field: &'static str, items: &[String], parse: impl Fn(&str) -> Result
 }
 
 impl Service {
+    pub async fn sign_in_policy(&self) -> Result<Policy> {
+        Ok(self.store.get(Policy::key()).await?.map_or_default(|policy| policy.value))
+    }
+
     pub async fn show_settings(&self, caller: &Caller) -> Result<SettingsView> {
         caller.require(Permission::Oversee)?;
         let policy = self.sign_in_policy().await?;

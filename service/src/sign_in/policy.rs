@@ -6,7 +6,6 @@ use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::WorkspaceId;
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
-use crate::Service;
 use crate::secret::{Secret, store_exposed};
 use crate::workspaces::Role;
 
@@ -78,10 +77,4 @@ pub(crate) fn carry_over(old: &Record, restored: Option<&Record>) -> Result<Vec<
     let changed_at = |record: &Record| record.read::<Policy>().map(|policy| policy.changed_at);
     let is_later = restored.map(changed_at).transpose()? < Some(changed_at(old)?);
     Ok(is_later.then(|| Write::Put(old.clone(), Expect::still(restored))).into_iter().collect())
-}
-
-impl Service {
-    pub async fn sign_in_policy(&self) -> Result<Policy> {
-        Ok(self.store.get(Policy::key()).await?.map_or_default(|policy| policy.value))
-    }
 }
