@@ -40,6 +40,13 @@ async fn colleagues_share_links_and_each_says_who_made_it(host: Host) {
 
     let listed = bob.own.get("/api/v1/workspaces").await.is(200);
     assert_eq!(each(&listed["workspaces"], "id"), json!([bob.id, team.id]));
+    let first = bob.own.get("/api/v1/workspaces?limit=1").await.is(200);
+    let rest = bob
+        .own
+        .get(&format!("/api/v1/workspaces?limit=1&cursor={}", text(&first["next_cursor"])))
+        .await
+        .is(200);
+    assert_eq!(json!([each(&rest["workspaces"], "id"), rest["next_cursor"]]), json!([[team.id], null]));
     assert_eq!(
         each(&editor.get("/api/v1/workspaces").await.is(200)["workspaces"], "role"),
         json!(["editor"])

@@ -42,9 +42,8 @@ impl AccountRemoval {
     fn erasure(&self, service: &Service, record: &Record) -> Option<Write> {
         fn changed<T: Kind>(record: &Record, change: impl FnOnce(&mut T)) -> Option<Write> {
             let mut value = record.is::<T>().then(|| record.read().ok())??;
-            let before = record.rewritten(&value).body;
             change(&mut value);
-            let erased = Some(record.rewritten(&value)).filter(|erased| erased.body != before)?;
+            let erased = Some(record.rewritten(&value)).filter(|erased| erased.body != record.body)?;
             Some(Write::Put(erased, Expect::Unchanged(record.stamp)))
         }
         let id = &self.account;
@@ -102,7 +101,7 @@ impl Job for AccountRemoval {
             service.restore_workspace(to, code).await?;
         }
         let move_code = |key| async move {
-            match service.move_code(key, Move { from, to, by: &self.by }).await {
+            match service.move_code(key, Move { from, to, by: &self.by, is_logged_at_source: false }).await {
                 // Its link is damaged, and must hold up no other.
                 Err(error) if error.fault == Fault::Internal => {
                     error.log();

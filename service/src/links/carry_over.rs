@@ -113,7 +113,12 @@ impl Service {
         if old_claim.moved_at > claim.moved_at && old_claim.owner != claim.owner {
             self.move_code(
                 key,
-                Move { from: &claim.owner, to: &old_claim.owner, by: &ActorRecord::operator() },
+                Move {
+                    from: &claim.owner,
+                    to: &old_claim.owner,
+                    by: &ActorRecord::operator(),
+                    is_logged_at_source: true,
+                },
             )
             .await?;
             let (writes, carried) = Box::pin(self.carry_code(old_store, key)).await?;

@@ -150,7 +150,7 @@ impl Service {
                 entry.record(key).kept_until(self.settings.retention.from(now)),
                 Expect::Anything,
             ));
-            writes.extend(self.log_revision(key, (&before, &after), &entry));
+            writes.extend(self.log_revision(key, &after, &entry));
 
             // Dropped once the commit has ended. Even after an error, the write may have happened.
             let eviction = DropGuard::new(key, |key| self.visits.links.forget(key));

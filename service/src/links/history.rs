@@ -66,22 +66,19 @@ impl Service {
         Ok(page)
     }
 
-    /// What the audit log gets of a change.
-    pub(super) fn log_revision(
-        &self,
-        key: &LinkKey,
-        (before, after): (&LinkState, &LinkState),
-        entry: &HistoryRecord,
-    ) -> Vec<Write> {
-        let (from, to) = (&before.claim.owner, &after.claim.owner);
-        if *to == WorkspaceId::DOCTOR {
+    /// What the audit log gets of a change, in the workspace that the link then has.
+    pub(super) fn log_revision(&self, key: &LinkKey, state: &LinkState, entry: &HistoryRecord) -> Vec<Write> {
+        if state.claim.owner == WorkspaceId::DOCTOR {
             return Vec::new();
         }
-        let mut writes = vec![self.audit(entry.event(key).within(to))];
-        writes.extend((from != to).then(|| self.audit_copy(entry.event(key).within(from))));
-        let is_leaving = before.claim.moved_at.is_none() && (from != to || entry.action == "deleted");
-        writes.extend(before.link.as_ref().filter(|_| is_leaving).map(|link| self.audit_creation(link)));
+        let mut writes = vec![self.audit(entry.event(key).within(&state.claim.owner))];
+        writes.extend((entry.action == "deleted").then(|| self.log_creation(state)).flatten());
         writes
+    }
+
+    /// For a link that is leaving the list of the workspace in which it was made.
+    pub(super) fn log_creation(&self, state: &LinkState) -> Option<Write> {
+        state.link.as_ref().filter(|_| state.claim.moved_at.is_none()).map(|link| self.audit_creation(link))
     }
 
     /// For a link that the TTL has removed.

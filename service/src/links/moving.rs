@@ -1,6 +1,7 @@
 //! Moving a link to another workspace, which is all that ever changes a code's owner.
 
 use serde::Deserialize;
+use serde_json::json;
 use shortstop_shared::error::{ErrorCode, Result};
 use shortstop_shared::link::{Claim, CodeRecords, LinkKey, Reservation, Slot, WorkspaceId};
 use shortstop_shared::store::{Expect, Write};
@@ -10,6 +11,7 @@ use super::state::LinkState;
 use super::{LinkName, LinkView};
 use crate::Service;
 use crate::accounts::{ActorRecord, Caller, Permission};
+use crate::audit::{Event, Target};
 use crate::field::line;
 
 #[derive(Debug, Deserialize, utoipa::ToSchema)]
@@ -25,6 +27,8 @@ pub(crate) struct Move<'a> {
     pub from: &'a WorkspaceId,
     pub to: &'a WorkspaceId,
     pub by: &'a ActorRecord,
+    /// False for a removed account's, whose one entry stands for all its links.
+    pub is_logged_at_source: bool,
 }
 
 impl Service {
@@ -44,7 +48,7 @@ impl Service {
         if from != to {
             source.require(Permission::Manage)?;
             self.require_open_domain(key.0, to).await?;
-            let step = Move { from, to, by: &caller.into() };
+            let step = Move { from, to, by: &caller.into(), is_logged_at_source: true };
             // The named code goes last, so that a move which stops half-way can be asked for again.
             let mut moved = self.move_twins(&key, step).await?;
             self.move_code(&key, step).await?;
@@ -83,10 +87,19 @@ impl Service {
 
     /// One transaction, which no visit notices. Returns whether the code was there to move.
     /// Its clicks follow in [`Service::transfer_clicks`].
-    pub(crate) async fn move_code(&self, key: &LinkKey, Move { from, to, by }: Move<'_>) -> Result<bool> {
+    pub(crate) async fn move_code(
+        &self,
+        key: &LinkKey,
+        Move { from, to, by, is_logged_at_source }: Move<'_>,
+    ) -> Result<bool> {
         let change = |mut state: LinkState| async {
             if state.claim.owner != *from {
                 return Ok(state);
+            }
+            if is_logged_at_source {
+                let event = Event::new("link.moved", by.clone(), Target::Link(key.clone())).within(from);
+                let event = event.changing(&json!({ "workspace": from }), &json!({ "workspace": to }));
+                state.also.extend(self.log_creation(&state).into_iter().chain([self.audit_copy(event)]));
             }
             let created_by = Some(state.claim.maker());
             if let Some(link) = &mut state.link {

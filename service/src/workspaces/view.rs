@@ -73,6 +73,18 @@ impl Service {
         Ok(workspaces.iter().map(|workspace| WorkspaceView::of(workspace, caller)).collect())
     }
 
+    pub async fn page_of_own_workspaces(
+        &self,
+        caller: &Caller,
+        page: &PageRequest,
+    ) -> Result<Paged<WorkspaceView>> {
+        let pager = self.pager(caller, "own workspaces", page).await?;
+        let start = pager.position.as_ref().and_then(|position| position.parse().ok()).unwrap_or(0);
+        let mut rest = self.list_workspaces(caller).await?.into_iter().skip(start);
+        let items = rest.by_ref().take(pager.limit).collect();
+        Ok(pager.page(items, rest.next().map(|_| (start + pager.limit).to_string()), Vec::new()))
+    }
+
     /// Everyone's but the personal ones, newest first.
     pub async fn list_all_workspaces(
         &self,

@@ -7,7 +7,7 @@ use axum::extract::State;
 use http::StatusCode;
 use serde::Deserialize;
 use shortstop_service::Service;
-use shortstop_service::paging::{PageRequest, Paged};
+use shortstop_service::paging::PageRequest;
 use shortstop_service::workspaces::{
     MemberRequest, MemberView, NewWorkspace, WorkspaceDetail, WorkspacePatch, WorkspaceView,
 };
@@ -30,7 +30,7 @@ page_of!(WorkspacePage { workspaces: WorkspaceView });
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Which {
-    /// For admins: everyone's but the personal ones, newest first, in pages. Your own always come whole.
+    /// For admins: everyone's but the personal ones, newest first.
     all: Option<bool>,
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
@@ -45,9 +45,10 @@ async fn list_workspaces(
     Authenticated(caller): Authenticated,
     Params(Which { all, limit, cursor }): Params<Which>,
 ) -> Answer<Json<WorkspacePage>> {
+    let request = &PageRequest { limit, cursor };
     let page = match all {
-        Some(true) => service.list_all_workspaces(&caller, &PageRequest { limit, cursor }).await?,
-        _ => Paged::whole(service.list_workspaces(&caller).await?),
+        Some(true) => service.list_all_workspaces(&caller, request).await?,
+        _ => service.page_of_own_workspaces(&caller, request).await?,
     };
     Ok(Json(page.into()))
 }
