@@ -2,12 +2,13 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use axum::body::Body;
 use axum::response::IntoResponse;
-use http::header::{CACHE_CONTROL, REFERER, USER_AGENT};
+use http::header::{CACHE_CONTROL, CONNECTION, REFERER, USER_AGENT};
 use http::request::Parts;
-use http::{Request, Response};
+use http::{HeaderValue, Request, Response, Version};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
 use shortstop_forms::Clicked;
@@ -19,7 +20,7 @@ use shortstop_shared::link::Link;
 use shortstop_web::Problem;
 use tokio::runtime::Handle;
 
-use crate::admission::{Admission, is_routed};
+use crate::admission::{Admission, Arriving, is_routed};
 use crate::connections::{Answer, Responder};
 use crate::metrics::{Metrics, Traffic};
 
@@ -82,12 +83,17 @@ impl Responder for Handler {
 impl Handler {
     async fn route(&self, request: Parts, viewer: Viewer, body: Incoming) -> Response<Body> {
         let visit = (!request.uri.path().starts_with("/api/")).then(|| request.clone());
+        let (version, (body, is_read)) = (request.version, Arriving::new(body));
         let mut response =
             match self.admission.run(request, viewer.clone(), body).await.map_err(Problem::from) {
                 Ok(response) => response,
                 Err(problem) if visit.is_some() => problem.page().map(Body::from),
                 Err(problem) => ([(CACHE_CONTROL, "no-store")], problem).into_response(),
             };
+        // The connection may end with an unread body, and the client must not send its next request on it.
+        if version < Version::HTTP_2 && !is_read.load(Relaxed) {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
         if let (Some(Clicked(link)), Some(visit)) = (response.extensions_mut().remove(), visit) {
             self.record(&link, &visit, &viewer, self.service.now());
         }

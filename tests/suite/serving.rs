@@ -145,6 +145,21 @@ async fn create_until_gone(admin: &shortstop_tests::client::Client) -> Vec<Value
     join_all((0..16).map(worker)).await.concat()
 }
 
+#[tokio::test]
+async fn an_answer_that_leaves_a_body_unread_says_that_the_connection_ends() {
+    let data = tempfile::tempdir().unwrap();
+    let server = Server::on_folder(data.path(), &[]).await;
+    let client = shortstop_tests::client::Client::new(&server.url);
+    for (path, bytes, status, connection) in [
+        ("/api/v1/links", 70_000, 413, "close"),
+        ("/api/v1/batch", 9, 401, "close"),
+        ("/api/v1/links", 9, 401, ""),
+    ] {
+        let reply = client.submit(path, &"x".repeat(bytes)).await;
+        assert_eq!((reply.status, reply.header("connection")), (status, connection), "{path}");
+    }
+}
+
 async fn assert_all_resolve(server: &Server, links: &[Value]) {
     let visitor = server.visitor();
     for link in links {

@@ -1,5 +1,6 @@
 //! Every request but a plain visit: where it waits, where it runs, and how much of it is held meanwhile.
 
+mod arriving;
 mod lane;
 mod shelf;
 mod slow_clients;
@@ -12,13 +13,14 @@ use axum::Router;
 use axum::body::Body;
 use http::request::Parts;
 use http::{Request, Response};
-use hyper::body::{Body as _, Incoming};
+use hyper::body::Body as _;
 use shortstop_redirect::Viewer;
 use shortstop_service::queue::{Place, WorkQueue};
 use shortstop_shared::{Error, Result};
 use tokio::runtime::Handle;
 use tower::ServiceExt;
 
+pub use self::arriving::Arriving;
 use self::lane::Lane;
 pub use self::lane::is_routed;
 use self::slow_clients::SlowClients;
@@ -54,7 +56,7 @@ impl Admission {
         self.by_network[usize::from(index)].reserve()
     }
 
-    pub async fn run(&self, mut request: Parts, viewer: Viewer, body: Incoming) -> Result<Response<Body>> {
+    pub async fn run(&self, mut request: Parts, viewer: Viewer, body: Arriving) -> Result<Response<Body>> {
         let lane = Lane::of(&request, body.size_hint().exact());
         let (body, held) = match lane {
             Lane::Upload => {

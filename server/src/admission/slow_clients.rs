@@ -8,12 +8,13 @@ use bytes::{Buf, Bytes};
 use futures_util::stream;
 use http::Response;
 use http::header::CONTENT_LENGTH;
-use hyper::body::{Body as _, Incoming};
+use hyper::body::Body as _;
 use shortstop_service::queue::busy;
 use shortstop_shared::{Error, Result};
 use shortstop_web::{MAX_BODY_BYTES, MAX_UPLOAD_BYTES, read_body};
 use tokio::sync::oneshot;
 
+use super::arriving::Arriving;
 use super::shelf::Shelf;
 
 const MOST_ARRIVING: usize = 256;
@@ -38,14 +39,14 @@ impl Default for SlowClients {
 }
 
 impl SlowClients {
-    pub async fn receive(&self, body: Incoming) -> Result<Body> {
+    pub async fn receive(&self, body: Arriving) -> Result<Body> {
         if body.is_end_stream() {
             return Ok(Body::empty());
         }
         read_on(&self.arriving, 1, body, MAX_BODY_BYTES).await.map(Body::from)
     }
 
-    pub async fn receive_upload(&self, body: Incoming) -> Result<Bytes> {
+    pub async fn receive_upload(&self, body: Arriving) -> Result<Bytes> {
         let declared =
             body.size_hint().exact().and_then(|bytes| bytes.try_into().ok()).unwrap_or(MAX_UPLOAD_BYTES);
         read_on(&self.uploading, declared.clamp(MAX_BODY_BYTES, MAX_UPLOAD_BYTES), body, MAX_UPLOAD_BYTES)
@@ -75,7 +76,7 @@ impl SlowClients {
 async fn read_on(
     shelf: &Shelf<oneshot::Sender<!>>,
     weight: usize,
-    body: Incoming,
+    body: Arriving,
     limit: usize,
 ) -> Result<Bytes> {
     let (place, dropped) = oneshot::channel();

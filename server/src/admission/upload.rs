@@ -8,10 +8,11 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::body::{Body, Frame, SizeHint};
 use shortstop_service::queue::{Turn, WorkQueue};
 use shortstop_shared::{Error, Result};
 
+use super::arriving::Arriving;
 use super::slow_clients::SlowClients;
 
 pub struct Upload {
@@ -22,7 +23,7 @@ pub struct Upload {
 impl Upload {
     /// And the place where its turn is put, to be held until the handler has finished.
     pub fn new(
-        body: Incoming,
+        body: Arriving,
         slow_clients: Arc<SlowClients>,
         queue: WorkQueue,
     ) -> (Self, Arc<OnceLock<Turn>>) {
