@@ -238,11 +238,11 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:Query]
+              Action: [dynamodb:BatchGetItem, dynamodb:Query]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["link#*", domains]
+                  dynamodb:LeadingKeys: ["link#*", "paths#*", "block#*", domains]
       Events:
         # The $default route: GET and HEAD of a code, the root, a trailing slash, and whatever else no route takes.
         # The gateway can refuse a "/{code}" beside "/{proxy+}", as two variables at one level.

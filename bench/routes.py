@@ -59,6 +59,9 @@ def every_request(admin: Client) -> tuple[list[Request], list[Request]]:
     def new_link() -> str:
         return made("links", link(1), "code")
 
+    def new_forwarding_link() -> str:
+        return made("links", link(1) | {"alias": unique(), "forward_path": True}, "code")
+
     def taken_down() -> str:
         code = new_link()
         admin.ok("PUT", f"/api/v1/links/{code}/takedown", {})
@@ -84,7 +87,7 @@ def every_request(admin: Client) -> tuple[list[Request], list[Request]]:
 
     account, host = made("accounts", {"name": "Member"}), new_host()
     one, accounts, domains = "/api/v1/links/{code}", "/api/v1/accounts", "/api/v1/domains"
-    known = entries()
+    known, forwarding, prefixed = entries(), new_forwarding_link(), link(1) | {"path_prefix": "sms"}
     team, workspaces = made("workspaces", {"name": "Team"}), "/api/v1/workspaces/{id}"
     member = workspaces + "/members/{account}"
 
@@ -105,6 +108,12 @@ def every_request(admin: Client) -> tuple[list[Request], list[Request]]:
     requests = [
         Request("Redirect, cached", "GET", "/{code}"),
         Request("Redirect, not cached", "GET", "/{code}", subject=new_link),
+        Request("Forwarded path, cached", "GET", "/{code}", subject=lambda: f"{forwarding}/{unique()}"),
+        Request("Forwarded path, not cached", "GET", "/{code}/id", subject=new_forwarding_link),
+        Request("Code with a prefix, not cached", "GET", "/{code}", subject=lambda: made("links", prefixed, "code")),
+        Request("Create with a prefix", "POST", "/api/v1/links", lambda: prefixed),
+        Request("Where a visitor would go", "GET", f"{one}/route", query="device=ios&country=DE"),
+        Request("Near matches, with none", "GET", "/api/v1/links", query="near=no-such-code"),
         Request("Preview", "GET", "/{code}+"),
         Request("Spend a click", "POST", "/{code}", subject=lambda: made("links", link(1) | {"max_clicks": 9}, "code")),
         Request(

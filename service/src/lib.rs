@@ -27,7 +27,6 @@ pub mod workspaces;
 mod contention;
 mod field;
 mod password;
-mod recent;
 mod service;
 
 pub use service::Service;

@@ -3,12 +3,12 @@
 use std::any::TypeId;
 use std::fmt;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use hmac::{Hmac, KeyInit, Mac};
 use rand::distr::{Alphanumeric, SampleString};
 use serde::{Deserialize, Serializer};
-use sha2::{Digest, Sha256};
+use sha2::Sha256;
+use shortstop_shared::digest::feed;
+pub use shortstop_shared::digest::{digest, printable};
 
 /// Text that must not reach a log: it has no `Display`, and its `Debug` hides it.
 #[derive(Clone, Default, Deserialize)]
@@ -68,30 +68,11 @@ pub fn dated_id(now: jiff::Timestamp) -> String {
     format!("{:011x}{}", now.as_millisecond(), random_text(5))
 }
 
-/// Each part goes in with its length, so that no two lists share a digest.
-fn feed(parts: &[&str], mut update: impl FnMut(&[u8])) {
-    for part in parts {
-        update(&(part.len() as u64).to_be_bytes());
-        update(part.as_bytes());
-    }
-}
-
-pub fn digest(parts: &[&str]) -> String {
-    let mut hasher = Sha256::new();
-    feed(parts, |bytes| hasher.update(bytes));
-    printable(&hasher.finalize().into())
-}
-
 pub fn keyed_digest(key: &str, parts: &[&str]) -> [u8; 32] {
     #[expect(clippy::expect_used, reason = "HMAC takes a key of any length")]
     let mut mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("any key length");
     feed(parts, |bytes| mac.update(bytes));
     mac.finalize().into_bytes().into()
-}
-
-/// The first 144 bits, safe in a URL or a key.
-pub fn printable(digest: &[u8; 32]) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode(&digest[..18])
 }
 
 pub fn same(left: &str, right: &str) -> bool {

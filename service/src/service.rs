@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use shortstop_shared::link::AccountId;
+use shortstop_shared::recent::RecentCache;
 use shortstop_shared::store::Store;
-use shortstop_shared::visit::Visits;
+use shortstop_shared::visit::{LinkFinder, Visits};
 use tokio::sync::Notify;
 
 use crate::abuse::{Allowances, Reputation, ReputationCache};
@@ -16,9 +17,10 @@ use crate::contention::KeyLocks;
 use crate::deployment::{Deployment, LastHeartbeats};
 use crate::health::{BackgroundHealth, CertificateHealth, Damage};
 use crate::links::generation::CodeStrategy;
-use crate::recent::RecentCache;
 use crate::settings::{Hosting, Settings};
 use crate::sign_in::OpenId;
+
+const FRESH_CACHE_BYTES: u64 = 16 << 20;
 
 pub struct Service {
     pub store: Arc<dyn Store>,
@@ -40,7 +42,6 @@ pub struct Service {
     pub(crate) open_id: Option<Box<dyn OpenId>>,
     pub(crate) allowances: Allowances,
     pub(crate) reputation: Option<ReputationCache>,
-    pub(crate) blocklist_probes: RecentCache<String, bool>,
     pub(crate) link_locks: KeyLocks,
     /// For guesses at passwords that do not exist, and at those that do.
     pub(crate) attempt_locks: [KeyLocks; 2],
@@ -69,7 +70,6 @@ impl Service {
             open_id: None,
             allowances: Allowances::default(),
             reputation: None,
-            blocklist_probes: RecentCache::new(20_000),
             link_locks: KeyLocks::default(),
             attempt_locks: Default::default(),
             ordering_for: Mutex::default(),
@@ -95,6 +95,11 @@ impl Service {
     #[must_use]
     pub fn with_hosting(self, hosting: Hosting) -> Self {
         Self { hosting, ..self }
+    }
+
+    /// Finds links as a visit does, but begins with nothing cached.
+    pub(crate) fn fresh_finder(&self) -> LinkFinder {
+        LinkFinder::new(self.store.clone(), FRESH_CACHE_BYTES)
     }
 
     pub fn now(&self) -> Timestamp {

@@ -20,6 +20,12 @@ pub struct Domain {
     pub hosts: Vec<String>,
     pub root_redirect: Option<String>,
     pub not_found_redirect: Option<String>,
+    /// For its links that have none of their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_url: Option<String>,
+    /// The apps' schemes that its links may lead to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub schemes: Vec<String>,
     /// Set before its first link is written. From then on its hosts are its own for good.
     pub has_links: bool,
     /// The only ones that may put links on it, unless there are none.
@@ -48,7 +54,10 @@ impl Kind for Directory {
     const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
 
     fn version(&self) -> u32 {
-        if self.domains().all(|domain| domain.workspaces.is_empty()) { 1 } else { 2 }
+        let is_format_1 = |domain: &Domain| {
+            domain.workspaces.is_empty() && domain.ended_url.is_none() && domain.schemes.is_empty()
+        };
+        if self.domains().all(is_format_1) { 1 } else { 2 }
     }
 }
 
@@ -100,7 +109,7 @@ impl Directory {
     }
 
     pub fn short_url(&self, key: &LinkKey) -> String {
-        format!("{}/{}", self.origin(key.0), key.1.encoded())
+        format!("{}/{}", self.origin(key.0), key.1.as_path())
     }
 }
 

@@ -2,11 +2,14 @@
 //!
 //! Nothing here knows about HTTP, AWS or SQL. This is all that the redirect function needs.
 
+pub mod blocklist;
 pub mod clock;
 pub mod code;
+pub mod digest;
 pub mod directory;
 pub mod error;
 pub mod link;
+pub mod recent;
 pub mod routing;
 pub mod store;
 pub mod visit;

@@ -139,7 +139,7 @@ class Dashboard(unittest.TestCase):
         app.type("alias", "taken")
         app.press("Campaign tags (UTM)")
         app.type("utm_source", "poster")
-        app.press("Start, click limit and password")
+        app.press("Start, end, click limit and password")
         app.type("password", "open up")
         app.press("Routing and A/B tests")
         for _ in range(3):
@@ -308,6 +308,8 @@ class Dashboard(unittest.TestCase):
         rules = [{"country": "DE", "url": long_url}]
         self.link("w" * 64, url=long_url, title="W" * 1000, tags=["t" * 64, MARKUP, "c"])
         self.link("rules", rules=rules)
+        timed = {"days": "mon-fri", "hours": "11:30-14:00", "timezone": ZONE, "until": "2099-01-01", "url": long_url}
+        self.link("hr/timed", rules=[timed], forward_path=True, ended_url=long_url)
         self.link("gate", password="secret", starts_at="2001-01-01")
         self.link("later", starts_at="2099-01-01")
         self.link("paused")
@@ -325,10 +327,12 @@ class Dashboard(unittest.TestCase):
         app.until(lambda: app.api("/links/rules")["clicks"] == 1)
 
         links = ["w" * 64, "rules", "rules/edit", "paused/history", "down"]
+        links += ["hr%2Ftimed", "hr%2Ftimed/edit", "rules/route?country=DE"]
         sections = ["overview", "overview?range=1y", "transfer", "keys", "password", "reports", "blocklist", "accounts"]
         sections += [f"accounts/{account}", "domains", "domains/go.example.org", "settings", "audit", "workspaces"]
         sections += ["security", "security/second-factor", f"workspaces/{team}", f"keys?workspace={team}"]
         paths = ["/app", "/app?made=rules", "/app?tag=none", f"/app?workspace={team}", "/gate", "/rules+"]
+        paths += ["/app?near=rulse"]
         paths += [f"/app/links/{link}" for link in links]
         for path in [*paths, *(f"/app/{name}" for name in sections), "/app/sign-in"]:
             if path == "/app/sign-in":

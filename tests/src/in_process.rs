@@ -79,14 +79,14 @@ impl Partitions for Breakable {
     async fn range(&self, range: Range) -> Result<Vec<Record>, StoreError> {
         self.read()?.range(range).await
     }
+
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
+        if keys.is_empty() { Ok(Vec::new()) } else { self.read()?.get_many(keys).await }
+    }
 }
 
 #[async_trait]
 impl Store for Breakable {
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
-        if keys.is_empty() { Ok(Vec::new()) } else { self.read()?.get_many(keys).await }
-    }
-
     async fn commit(&self, writes: Vec<Write>) -> Result<Commit, StoreError> {
         let outcome = self.check()?.commit(writes).await;
         self.commits.fetch_add(1, SeqCst);

@@ -15,7 +15,7 @@ pub fn no_store(host: Host) -> &'static str {
 }
 
 /// The status, `Location` and `Cache-Control`.
-async fn visit(instance: &Service, path: &str) -> (u16, String, String) {
+pub async fn visit(instance: &Service, path: &str) -> (u16, String, String) {
     let request = http::Request::get(path).header("host", "go.example.org").body(()).unwrap().into_parts().0;
     let redirector = Redirector::new(instance.visits.clone(), SharedCaching::Allowed);
     let response = redirector.answer(&request, &Viewer::default(), instance.now()).await.response;
@@ -24,7 +24,7 @@ async fn visit(instance: &Service, path: &str) -> (u16, String, String) {
     (response.status().as_u16(), header("location"), header("cache-control"))
 }
 
-fn redirect(url: &str, fresh: u32, stale: u32) -> (u16, String, String) {
+pub fn redirect(url: &str, fresh: u32, stale: u32) -> (u16, String, String) {
     (302, url.into(), format!("s-maxage={fresh}, stale-if-error={stale}"))
 }
 

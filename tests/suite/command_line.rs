@@ -51,6 +51,45 @@ async fn a_link_is_made_changed_and_deleted(host: Host) {
     assert!(std::fs::read(shell.path("code.png")).unwrap().starts_with(b"\x89PNG"));
 }
 
+async fn paths_ends_and_schemes_have_flags(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let shell = Shell::admin(&shortstop.url);
+    let domain =
+        shell.json("domain edit 127.0.0.1 --schemes zoommtg,slack --ended-url example.org/over").await;
+    assert_eq!(
+        json!([domain["schemes"], domain["ended_url"]]),
+        json!([["slack", "zoommtg"], "https://example.org/over"])
+    );
+    let short_url = shell
+        .print("shorten example.com/?q={path} --alias hr/find --forward-path --ended-url slack://open")
+        .await;
+    shell.print("shorten example.com --alias example.org/page").await;
+    for name in ["hr/find", "/hr/find", &short_url, short_url.trim_prefix("http://")] {
+        assert_eq!(shell.json(&format!("show {name}")).await["ended_url"], "slack://open");
+    }
+    assert_eq!(shell.json("show /example.org/page").await["code"], "example.org/page");
+    assert!(
+        shell
+            .print("route hr/find --path a&x=2 --device ios")
+            .await
+            .contains("https://example.com/?q=a%26x%3D2")
+    );
+    assert_eq!(shell.json("list --near hr/fnid").await[0]["code"], "hr/find");
+    let link = shell.json("edit hr/find --clear forward-path,ended-url").await;
+    assert_eq!(json!([link["forward_path"], link["ended_url"]]), json!([false, null]));
+    assert_eq!(
+        text(&shell.json("shorten example.com --path-prefix sms --code-style print").await["code"]).len(),
+        14
+    );
+
+    shell.write("sheet.csv", "URL,Alias,Path prefix,Code style,Ended URL\nexample.com,N/A,new,Print,-\nexample.com,own/code,new,,\nslack://open,chat,,,\n");
+    shell.print("import sheet.csv").await;
+    assert_eq!(shortstop.admin.codes("q=own/").await, ["own/code"]);
+    assert_eq!(shortstop.admin.codes("q=new/").await[0].len(), 14);
+    shell.write("resaved.csv", "url,alias\nexample.com,3/4/2027\n");
+    shell.run("import resaved.csv").await.exits(3).says("what a spreadsheet made of a code");
+}
+
 async fn conditions_and_domains_have_flags(host: Host) {
     let shortstop = Deployment::start(host).await;
     let shell = Shell::admin(&shortstop.url);
@@ -136,7 +175,7 @@ async fn each_kind_of_failure_has_its_exit_code(host: Host) {
     let shell = Shell::admin(&shortstop.url);
     shell.print("shorten example.com --alias taken").await;
     for (line, code, remark) in [
-        ("shorten javascript:alert(1)", 1, "Only http and https"),
+        ("shorten javascript:alert(1)", 1, "never allowed"),
         ("edit taken", 2, "Say what to change"),
         ("edit taken --title a --clear title", 2, "both set and cleared"),
         ("shorten example.com --expires 2030", 2, "has no unit"),
@@ -251,6 +290,7 @@ async fn a_closed_pipe_is_no_error_and_stops_no_import() {
 on_both_hosts!(
     a_link_is_made_changed_and_deleted,
     conditions_and_domains_have_flags,
+    paths_ends_and_schemes_have_flags,
     an_admin_manages_accounts_keys_and_abuse,
     each_kind_of_failure_has_its_exit_code,
 );

@@ -80,7 +80,7 @@ async fn bad_input_names_its_cause_and_stores_nothing(host: Host) {
             "invalid_date",
             "before it starts",
         ),
-        (json!({ "alias": "a/b" }), "invalid_alias", "'/'"),
+        (json!({ "alias": "a//b" }), "invalid_alias", "'/'"),
         (json!({ "alias": "Api" }), "reserved_alias", "reserved"),
         (json!({ "title": "a\u{0}b" }), "invalid_field", "control"),
         (json!({ "rules": [{ "country": [], "url": "example.org" }] }), "invalid_body", "at least one"),

@@ -2,6 +2,7 @@
 
 mod access;
 mod admin;
+mod go;
 mod links;
 mod permissions;
 mod second_factor;

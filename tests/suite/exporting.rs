@@ -28,7 +28,8 @@ async fn an_export_imports_again_unchanged(host: Host) {
     let (source, shell) = with_second_domain(host).await;
     let rules = json!([
         { "device": "ios", "country": ["DE"], "url": "https://example.com/a,b" },
-        { "split": [{ "url": "https://example.com/1", "weight": 3 }, { "url": "https://example.com/2", "weight": 1 }] },
+        { "days": "sat", "hours": "22:00-02:00", "timezone": "Asia/Tokyo", "until": "2098-01-01", "query": { "a": "*" }, "url": "tel:+15550100" },
+        { "split": [{ "url": "https://example.com/1", "weight": 3 }, { "url": "https://example.com/2", "weight": 1 }], "sticky": true },
     ]);
     for (alias, options) in [
         ("-dash", json!({ "title": "=HYPERLINK(\"x\")", "tags": ["@home", "a|b;c"] })),
@@ -44,6 +45,12 @@ async fn an_export_imports_again_unchanged(host: Host) {
         ("limited", json!({ "max_clicks": 3, "title": "x;=1+1" })),
         ("spent", json!({ "max_clicks": 1 })),
         ("secret", json!({ "password": "sesame" })),
+        (
+            "n/a",
+            json!({ "url": "https://example.com/{path}/x", "forward_path": true, "ended_url": "sms:+15550100" }),
+        ),
+        ("1/2/2027", json!({ "url": "mailto:hello@example.com" })),
+        ("example.org/page", json!({})),
         ("paused", json!({})),
         ("deleted", json!({ "password": "sesame" })),
         ("Banned", json!({})),
@@ -63,7 +70,7 @@ async fn an_export_imports_again_unchanged(host: Host) {
         source.stats_after(&source.admin, &format!("/api/v1/links/{code}/stats"), 1).await;
     }
     let mut expected = links(&source).await;
-    assert_eq!((expected.len(), &expected["/limited"]["clicks_left"]), (13, &json!(2)));
+    assert_eq!((expected.len(), &expected["/limited"]["clicks_left"]), (16, &json!(2)));
     let secret = expected.get_mut("/secret").unwrap();
     (secret["status"], secret["paused"], secret["protected"]) = (json!("paused"), json!(true), json!(false));
     let deleted = expected.get_mut("/deleted").unwrap();
@@ -77,7 +84,7 @@ async fn an_export_imports_again_unchanged(host: Host) {
         let arrived = links(&target).await;
         assert!(arrived.keys().eq(expected.keys()));
         arrived.values().zip(expected.values()).for_each(|(got, wanted)| assert_eq!(got, wanted, "{file}"));
-        shell.run(&format!("import {file}")).await.exits(0).says("Created 0; 13 already there");
+        shell.run(&format!("import {file}")).await.exits(0).says("Created 0; 16 already there");
     }
     // An import is no way round a takedown that was made here.
     shell.pipe("url,alias\nexample.com,BANNED\n", &["import", "-"]).await.exits(3).says("too like");

@@ -12,13 +12,13 @@ use shortstop_shared::Result;
 use shortstop_tests::deployment::Host;
 use shortstop_tests::in_process::{World, from, named};
 
-/// Proposes a reserved word, and then each of three codes in turn.
+/// Proposes a reserved word, rude ones, and then each of three codes in turn.
 struct Tiny;
 
 #[async_trait::async_trait]
 impl CodeStrategy for Tiny {
     async fn propose(&self, draw: CodeContext<'_>) -> Result<String> {
-        Ok(["api", "a", "b", "c"][draw.collisions as usize % 4].into())
+        Ok(["api", "xFuCk7q", "9Sh1Tab", "a", "b", "c"][draw.collisions as usize % 6].into())
     }
 }
 

@@ -100,7 +100,7 @@ async fn a_dry_run_foretells_the_import_and_changes_nothing(host: Host) {
     owner.link("mine", json!({})).await;
     let shell = Shell::with_key(&shortstop.url, account["key"].as_str().unwrap());
     let rows =
-        ["theirs,theirs", "mine,mine", "moved,mine", "new,new", "new,new", "late,new", "any,", "x,a/b"];
+        ["theirs,theirs", "mine,mine", "moved,mine", "new,new", "new,new", "late,new", "any,", "x,a b"];
     shell.write("links.csv", format!("url,alias\nexample.com/{}", rows.join("\nexample.com/")));
     let results = async |line| {
         let summary = shell.run(line).await.exits(3).json();

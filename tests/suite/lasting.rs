@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use shortstop_service::settings::{Period, Settings};
 use shortstop_shared::clock::days;
-use shortstop_shared::store::{Key, Store};
+use shortstop_shared::store::{Key, Partitions};
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::in_process::{World, from, named};
 

@@ -29,6 +29,16 @@ fn needed_for(call: &Call) -> Vec<Grant> {
         .collect()
 }
 
+fn partitions_read(call: &Call) -> Vec<&str> {
+    let keys = match call.request["RequestItems"].as_object() {
+        Some(tables) => {
+            tables.values().flat_map(|table| list(&table["Keys"])).map(|key| &key["pk"]).collect()
+        }
+        None => vec![&call.request["ExpressionAttributeValues"][":pk"]],
+    };
+    keys.into_iter().map(|key| key["S"].as_str().unwrap()).collect()
+}
+
 fn granted() -> BTreeSet<Grant> {
     let mut grants = BTreeSet::new();
     for (binary, function) in template::functions() {
@@ -62,6 +72,11 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     shortstop.admin.link("Capitals", json!({ "reuse": true })).await;
     is_down.store(false, SeqCst);
     shortstop.visitor.get("/Capitals").await.is(302);
+    for code in ["Capitals/below", "Capitals/below/it"] {
+        shortstop.admin.link(code, json!({ "forward_path": true })).await;
+        shortstop.visitor.get(&format!("/{code}/x")).await.is(302);
+        shortstop.visitor.get(&format!("/{code}/y")).await.is(302);
+    }
     shortstop.visitor.get("/.well-known/assetlinks.json").await.is(404);
     shortstop.visitor.get("/inherited").await.is(302);
     shortstop.account("Lister").await.0.get("/api/v1/links").await.is(200);
@@ -81,8 +96,7 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     }
     let condition = &template::properties("RedirectFunction")["Policies"][0]["Statement"][0]["Condition"];
     let patterns = texts(&condition["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]);
-    for call in calls.iter().filter(|call| call.caller == "redirect") {
-        let key = call.request["ExpressionAttributeValues"][":pk"]["S"].as_str().unwrap();
+    for key in calls.iter().filter(|call| call.caller == "redirect").flat_map(partitions_read) {
         assert!(
             patterns.iter().any(|pattern| pattern
                 .strip_suffix('*')

@@ -118,6 +118,19 @@ async fn with_the_origin_down_the_cache_serves_a_link_but_not_past_its_expiry() 
 
 #[tokio::test]
 #[ignore = "needs nginx"]
+async fn each_forwarded_path_is_cached_apart() {
+    let shortstop = Deployment::start(Host::Lambda).await;
+    let cache = Cache::before(&shortstop.url).await;
+    shortstop.admin.link("offer", json!({ "forward_path": true })).await;
+    let requests = shortstop.stack().requests();
+    for path in ["/offer/a", "/offer/A", "/offer/%61"].repeat(5) {
+        cache.visitor.get(path).await.leads_to(&format!("https://example.com{path}"));
+    }
+    assert_eq!(shortstop.stack().requests() - requests, 3);
+}
+
+#[tokio::test]
+#[ignore = "needs nginx"]
 async fn no_visitor_gets_an_answer_meant_for_another() {
     let shortstop = Deployment::start(Host::Lambda).await;
     let (admin, cache) = (&shortstop.admin, Cache::before(&shortstop.url).await);

@@ -10,7 +10,7 @@ use shortstop_service::jobs::{JobStatus, JobView};
 use shortstop_service::links::Filter;
 use shortstop_service::settings::Settings;
 use shortstop_shared::Timestamp;
-use shortstop_shared::store::{Key, Store};
+use shortstop_shared::store::{Key, Partitions};
 use shortstop_shared::visit::Visits;
 use shortstop_tests::deployment::Host;
 use shortstop_tests::in_process::{World, empty_store, from};

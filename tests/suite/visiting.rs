@@ -45,7 +45,8 @@ async fn what_is_no_link_gets_a_readable_page_that_is_never_cached(host: Host) {
         ("/nothing", 404),
         ("/favicon.ico", 404),
         ("/%2573ale", 400),
-        ("/sale/x", 400),
+        ("/sale/x", 404),
+        ("//sale", 400),
         ("/%FF", 400),
         ("/%3Cb%3Ex", 400),
         (&too_long, 400),
@@ -148,7 +149,7 @@ async fn without_cloudfront_the_gateways_path_is_not_decoded_again_and_no_query_
     let answer = visit("/%ED%95%9C%EA%B8%80", "a=<\"é\"> b").await;
     assert_eq!(answer["headers"]["location"], "https://example.com/?a=%3C%22%C3%A9%22%3E%20b");
     assert_eq!(visit("/%25ED%2595%259C%25EA%25B8%2580", "").await["statusCode"], 400);
-    assert_eq!(visit("/x/../%ED%95%9C%EA%B8%80", "").await["statusCode"], 400);
+    assert_eq!(visit("/x/../%ED%95%9C%EA%B8%80", "").await["statusCode"], 404);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use percent_encoding::percent_decode_str;
 use shortstop_service::clicks::{Click, ClickSite, TallyBuilder};
-use shortstop_shared::code::Code;
+use shortstop_shared::code::TypedPath;
 
 /// The first six must be there.
 const FIELDS: [&str; 10] = [
@@ -57,7 +57,9 @@ impl Columns {
         if !matches!((method, status), ("GET", "302") | ("POST", "303")) {
             return Ok(false);
         }
-        let Ok(code) = Code::from_path(&as_sent(path)) else { return Ok(false) };
+        let Some(code) = TypedPath::parse(&as_sent(path)).ok().and_then(TypedPath::into_pattern) else {
+            return Ok(false);
+        };
         let moment = date
             .parse::<Date>()
             .and_then(|date| Offset::UTC.to_timestamp(date.to_datetime(time.parse::<Time>()?)));

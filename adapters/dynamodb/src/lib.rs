@@ -101,14 +101,14 @@ impl Partitions for DynamoStore {
     async fn range(&self, range: Range) -> Result<Vec<Record>, StoreError> {
         self.query_partition(range).await
     }
+
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
+        self.batch_get(keys).await
+    }
 }
 
 #[async_trait]
 impl Store for DynamoStore {
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
-        self.batch_get(keys).await
-    }
-
     async fn commit(&self, writes: Vec<Write>) -> Result<Commit, StoreError> {
         self.transact(writes).await
     }

@@ -53,7 +53,7 @@ pub fn has_scheme(cell: &str) -> bool {
 
 pub fn looks_like_url(cell: &str) -> bool {
     let cell = trimmed(cell);
-    has_scheme(cell) || cell.contains('.') && !cell.contains(' ') && Destination::parse(cell).is_ok()
+    has_scheme(cell) || cell.contains('.') && !cell.contains(' ') && Destination::parse_web(cell).is_ok()
 }
 
 /// Unlike `Booking.com` or `photos.zip`, which may be just names.
@@ -121,8 +121,9 @@ pub fn short_link(cell: &str) -> (&str, String) {
     (host, code(path))
 }
 
-pub fn may_be_short_link(cell: &str) -> bool {
-    looks_like_url(cell) && Code::imported(&short_link(trimmed(cell)).1).is_ok()
+/// The code that the cell would have as a short link.
+pub fn as_short_link(cell: &str) -> Option<Code> {
+    Code::imported(&short_link(trimmed(cell)).1).ok().filter(|_| looks_like_url(cell))
 }
 
 /// No code holds a `%`, or begins or ends with a slash.
@@ -137,12 +138,18 @@ fn word_beside_number(code: &str) -> Option<&str> {
     orders.find(|(number, _)| number.len() <= 2 && number.parse::<u8>().is_ok()).map(|(_, word)| word.trim())
 }
 
-/// Whether a code is spelt as a spreadsheet rewrites one: 1.00E+05 of `1e5`, 2-Jan of `1-2`, TRUE of `true`.
+/// Whether a code is spelt as a spreadsheet rewrites one: 1.00E+05 of `1e5`, 2-Jan or 1/2/2027 of `1-2`, TRUE of `true`.
 pub fn looks_rewritten(code: &str) -> bool {
     let is_month =
         |word: &str| word.len() == 3 && word.starts_with(char::is_uppercase) && month(word).is_some();
     let is_date = code.split('-').map(str::len).eq([4, 2, 2]) && code.parse::<jiff::civil::Date>().is_ok();
+    let is_slashed_date = is_numeric(code)
+        && matches!(
+            code.split('/').map(str::len).collect::<Vec<_>>()[..],
+            [1..=2, 1..=2, 2 | 4] | [4, 1..=2, 1..=2]
+        );
     is_date
+        || is_slashed_date
         || code.contains("E+") && !code.contains('/') && is_numeric(code)
         || word_beside_number(code).is_some_and(is_month)
         || ["TRUE", "FALSE", "#NAME?"].contains(&code)

@@ -1,5 +1,6 @@
 //! Deciding which column holds what.
 
+use shortstop_shared::code::Code;
 use shortstop_shared::error::quoted;
 
 use crate::cells::{self, folded, looks_like_url, trimmed};
@@ -122,10 +123,13 @@ impl Columns {
         };
         let named = self.layout.columns(names);
         let is_stray = |at: &usize| {
-            let is_named = named.contains(&(Field::Url, *at))
-                || ["short", "old", "bitl", "tiny"].iter().any(|start| names[*at].starts_with(start));
+            let says_short =
+                ["short", "old", "bitl", "tiny"].iter().any(|start| names[*at].starts_with(start));
+            // Under a vaguer name, a path with slashes is more likely a destination's.
+            let is_code =
+                |code: Code| says_short || (named.contains(&(Field::Url, *at)) && code.depth() == 1);
             let mut cells = rows.iter().filter(|row| !has_code(row)).filter_map(|row| row.cells.get(*at));
-            is_named && self.field_at(*at).is_none() && cells.any(|cell| cells::may_be_short_link(cell))
+            self.field_at(*at).is_none() && cells.any(|cell| cells::as_short_link(cell).is_some_and(is_code))
         };
         let found: Vec<_> = (0..names.len()).filter(is_stray).collect();
         if found.is_empty() {

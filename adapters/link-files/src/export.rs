@@ -123,7 +123,7 @@ fn option_cell(kind: ValueKind, json: String) -> serde_json::Result<String> {
         ValueKind::Flag | ValueKind::Password => json,
         _ if !is_set(&json) => String::new(),
         ValueKind::Count | ValueKind::List => json,
-        ValueKind::Text | ValueKind::Time => serde_json::from_str(&json)?,
+        ValueKind::Text | ValueKind::Url | ValueKind::Time => serde_json::from_str(&json)?,
         ValueKind::Tags => match serde_json::from_str::<Vec<String>>(&json)? {
             tags if tags.iter().any(|tag| tag.contains([',', '['])) => json,
             tags => tags.join(", "),

@@ -13,6 +13,8 @@ pub enum Field {
     /// Further live codes for the same destination.
     CustomLinks,
     Domain,
+    PathPrefix,
+    CodeStyle,
     CreatedAt,
     ExpiresAt,
     ExpiresIn,
@@ -67,6 +69,8 @@ const USUAL_NAMES: Names = &[
     ),
     (Field::ShortLink, "shorturl shortlink shortenedurl importshorturl"),
     (Field::Domain, "domain shortdomain"),
+    (Field::PathPrefix, "pathprefix"),
+    (Field::CodeStyle, "codestyle"),
     (Field::Option("title"), "title linktitle"),
     (Field::Option("tags"), "tags tag"),
     (Field::CreatedAt, "createdat created datecreated creationdate createdon createddate"),

@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 use serde_json::json;
-use shortstop_service::destination::Destination;
+use shortstop_service::destination::{scheme, serialise};
 use shortstop_service::expiry::{DateMeans, Duration};
 use shortstop_service::links::{
-    ImportRow, ImportedState, LINK_OPTIONS, LinkOption, LinkRequest, ValueKind, is_set,
+    CodeStyle, ImportRow, ImportedState, LINK_OPTIONS, LinkOption, LinkRequest, ValueKind, is_set,
 };
 use shortstop_shared::code::Code;
 use shortstop_shared::error::quoted;
@@ -40,9 +40,13 @@ pub struct Mapping {
 }
 
 /// What the server would say of a link's destination and code.
-pub fn check(row: &ImportRow) -> Result<(), String> {
-    let code = row.link.alias.as_deref().map(Code::imported).transpose();
-    Destination::parse(&row.link.url).and(code).map(drop).map_err(|error| error.detail)
+pub fn check(row: &ImportRow, app_schemes: &[String]) -> Result<(), String> {
+    let url = serialise(&row.link.url, row.link.forward_path == Some(true)).map_err(|error| error.detail)?;
+    let name = scheme::of(&url);
+    if !scheme::is_for_everyone(name) && !app_schemes.iter().any(|allowed| allowed == name) {
+        return Err(scheme::not_allowed(name).detail);
+    }
+    row.link.alias.as_deref().map(Code::imported).transpose().map(drop).map_err(|error| error.detail)
 }
 
 impl Mapping {
@@ -65,6 +69,10 @@ impl Mapping {
         let mut link = cells.request(notes)?;
         let mut names = cells.names()?.into_iter();
         (link.domain, link.alias) = names.next().unwrap_or_default();
+        if link.alias.is_none() {
+            link.path_prefix = cells.value(Field::PathPrefix).map(cells::code);
+            link.code_style = cells.code_style()?;
+        }
         let imported = cells.imported(&link)?;
         let mut rows = vec![ImportRow { link, imported }];
         for (domain, alias) in names {
@@ -149,6 +157,13 @@ impl Cells<'_> {
         }
     }
 
+    fn code_style(&self) -> Result<Option<CodeStyle>, Fault> {
+        let unknown = |_| self.refuse(Field::CodeStyle, "is neither base62 nor print");
+        self.value(Field::CodeStyle)
+            .map(|text| serde_json::from_value(json!(folded(text))).map_err(unknown))
+            .transpose()
+    }
+
     fn says_never(&self, field: Field) -> bool {
         let is_never =
             |text| ["never", "none", "noexpiry", "0", "00", "000"].contains(&folded(text).as_str());
@@ -196,6 +211,7 @@ impl Cells<'_> {
         let value = match option.kind {
             ValueKind::Text if option.name == "title" => json!(cells::title(text, notes)),
             ValueKind::Text => json!(text),
+            ValueKind::Url => json!(self.value(field)),
             ValueKind::Tags | ValueKind::List if text.len() > MAX_LIST_BYTES => {
                 return Err(self.refuse(field, "is too long"));
             }
@@ -266,7 +282,7 @@ impl Cells<'_> {
     /// What the column of codes says, or else the `linked` code, which a spreadsheet leaves alone.
     fn alias(&self, linked: Option<String>) -> Result<Name, Fault> {
         let Some(text) = self.text(Field::Alias) else { return Ok((None, linked)) };
-        if text.contains("://") || cells::is_url_with_slash(text) {
+        if linked.as_deref() != Some(text) && (text.contains("://") || cells::is_url_with_slash(text)) {
             return self.short_link(Field::Alias, text);
         }
         let Mapping { columns, is_json, .. } = self.mapping;
@@ -275,7 +291,9 @@ impl Cells<'_> {
         };
         match &linked {
             Some(code) if is_placeholder(text) || cells::may_be_rewritten(text, code) => Ok((None, linked)),
-            None if is_placeholder(text) && Code::imported(text).is_err() => Ok((None, None)),
+            None if is_placeholder(text) && (text.contains('/') || Code::imported(text).is_err()) => {
+                Ok((None, None))
+            }
             // A program's file has real codes, and one that counts upwards gives out `na` and `nan`.
             None if is_placeholder(text) && columns.layout.is_own() && !is_json => match text {
                 "-" | "NULL" => Ok((None, None)),

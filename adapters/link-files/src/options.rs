@@ -21,6 +21,8 @@ pub struct Options {
     pub max_loaded_bytes: usize,
     /// No limit unless changed.
     pub max_rows: u64,
+    /// The apps' schemes that any of the deployment's domains allows. Another is more likely a slip, as `htp:` is.
+    pub app_schemes: Vec<String>,
     pub(crate) url_column: Option<String>,
     pub(crate) alias_column: Option<String>,
     pub(crate) date_order: Option<DateOrder>,
@@ -39,6 +41,7 @@ impl Options {
             ignored_columns: Vec::new(),
             max_loaded_bytes: 512 << 20,
             max_rows: u64::MAX,
+            app_schemes: Vec::new(),
             url_column: None,
             alias_column: None,
             date_order: None,

@@ -51,6 +51,7 @@ pub struct Reader<'a> {
     summary: FileSummary,
     mapping: Mapping,
     keys: Keys,
+    app_schemes: Vec<String>,
     records: Records<'a>,
 }
 
@@ -125,7 +126,13 @@ impl<'a> Reader<'a> {
             separator: format.separator(),
             wants_byte_order_mark,
         };
-        Ok(Self { summary, mapping, keys: duplicates.finish(), records })
+        Ok(Self {
+            summary,
+            mapping,
+            keys: duplicates.finish(),
+            app_schemes: options.app_schemes.clone(),
+            records,
+        })
     }
 
     pub fn summary(&self) -> &FileSummary {
@@ -136,7 +143,7 @@ impl<'a> Reader<'a> {
         let mut notes = Vec::new();
         let keyed = |mut link: ImportRow| {
             link.imported.key = Some(self.keys.next(&self.mapping.content(&record, &mut link)));
-            check(&link).map(|()| link)
+            check(&link, &self.app_schemes).map(|()| link)
         };
         let links = match self.mapping.links(&record, &mut notes) {
             Ok(links) => links.into_iter().map(keyed).collect(),

@@ -72,10 +72,7 @@ impl Partitions for SqliteStore {
         }
         self.readers.aside(move |connection| rows::range(connection, &range)).await
     }
-}
 
-#[async_trait]
-impl Store for SqliteStore {
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
         if keys.is_empty() {
             return Ok(Vec::new());
@@ -85,7 +82,10 @@ impl Store for SqliteStore {
         let keys = keys.to_vec();
         self.readers.aside(move |connection| rows::get_many(connection, &keys)).await
     }
+}
 
+#[async_trait]
+impl Store for SqliteStore {
     async fn commit(&self, writes: Vec<Write>) -> Result<Commit, StoreError> {
         self.writer.commit(writes).await
     }

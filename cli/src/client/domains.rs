@@ -12,8 +12,17 @@ use super::output::{print_table, text};
 use super::remarks::say;
 use super::session::{Group, Session};
 
-const FIELDS: [&str; 7] =
-    ["host", "default", "aliases", "usable", "workspaces", "root_redirect", "not_found_redirect"];
+const FIELDS: [&str; 9] = [
+    "host",
+    "default",
+    "aliases",
+    "usable",
+    "workspaces",
+    "root_redirect",
+    "not_found_redirect",
+    "ended_url",
+    "schemes",
+];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -32,7 +41,7 @@ pub enum Command {
         #[arg(long, value_name = "HOST")]
         alias_of: Option<String>,
     },
-    /// Set a domain's redirects, app files and workspaces
+    /// Set a domain's redirects, app files, schemes and workspaces
     Edit {
         host: String,
         /// Where a visit to the bare domain goes
@@ -41,6 +50,12 @@ pub enum Command {
         /// Where a visit to an unknown code goes
         #[arg(long, value_name = "URL")]
         not_found_redirect: Option<String>,
+        /// Where its links lead once they have expired or are used up, unless they say
+        #[arg(long, value_name = "URL")]
+        ended_url: Option<String>,
+        /// The apps' schemes that its links may lead to, such as zoommtg,slack
+        #[arg(long, value_delimiter = ',')]
+        schemes: Option<Vec<String>>,
         /// The file for iOS universal links
         #[arg(long, value_name = "FILE")]
         apple_app_site_association: Option<String>,
@@ -52,7 +67,7 @@ pub enum Command {
         keep_for: Option<Vec<String>>,
         /// Remove these settings
         #[arg(long, value_name = "OPTION", value_delimiter = ',',
-            value_parser = ["root-redirect", "not-found-redirect", "apple-app-site-association", "assetlinks", "workspaces"])]
+            value_parser = ["root-redirect", "not-found-redirect", "ended-url", "schemes", "apple-app-site-association", "assetlinks", "workspaces"])]
         clear: Vec<String>,
     },
     /// Remove a host that has never had links of its own
@@ -75,6 +90,8 @@ pub async fn run(group: Group<Command>, Session { api, output }: &Session) -> Re
             host,
             root_redirect,
             not_found_redirect,
+            ended_url,
+            schemes,
             apple_app_site_association,
             assetlinks,
             keep_for,
@@ -84,6 +101,8 @@ pub async fn run(group: Group<Command>, Session { api, output }: &Session) -> Re
                 "workspaces": keep_for,
                 "root_redirect": root_redirect,
                 "not_found_redirect": not_found_redirect,
+                "ended_url": ended_url,
+                "schemes": schemes,
                 "apple_app_site_association": apple_app_site_association.as_deref().map(input::json).transpose()?,
                 "assetlinks": assetlinks.as_deref().map(input::json).transpose()?,
             });

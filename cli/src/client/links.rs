@@ -21,27 +21,37 @@ fn fields() -> Vec<&'static str> {
 
 #[derive(clap::Args)]
 pub struct Named {
-    /// A code, or a short URL
+    /// A code, or a short URL. Begin with a slash for a code that could pass for one, such as /example.org/page
     pub link: String,
     /// The code's domain, if not the default
     #[arg(long, value_name = "HOST")]
     pub domain: Option<String>,
 }
 
+/// None for a code. Without a scheme, what stands before the first slash must look like a host.
+fn short_url(link: &str, api: &Api) -> Option<Result<Url, url::ParseError>> {
+    if link.contains("://") {
+        return Some(Url::parse(link));
+    }
+    let (host, _) = link.split_once('/')?;
+    let is_host = host.contains(['.', ':']) || api.server.host_str() == Some(host);
+    Url::parse(&format!("https://{link}")).ok().filter(|_| is_host).map(Ok)
+}
+
 impl Named {
     /// A request to the link's route, or to one `below` it.
     pub fn request(&self, api: &Api, method: Method, below: &[&str]) -> Result<Request> {
         let link = self.link.trim();
-        let (host, code) = if link.contains('/') {
-            let url = Url::parse(&if link.contains("://") { link.into() } else { format!("https://{link}") });
-            let named = url
-                .ok()
-                .and_then(|url| Some((url.host_str()?.to_owned(), Code::from_path(url.path()).ok()?)));
-            let (host, code) =
-                named.ok_or_else(|| Exit::Usage.because(format!("{} is not a short URL.", quoted(link))))?;
-            (Some(host), code.to_string())
-        } else {
-            (None, link.to_owned())
+        let (host, code) = match short_url(link, api) {
+            Some(url) => {
+                let named = url
+                    .ok()
+                    .and_then(|url| Some((url.host_str()?.to_owned(), Code::from_path(url.path()).ok()?)));
+                let (host, code) = named
+                    .ok_or_else(|| Exit::Usage.because(format!("{} is not a short URL.", quoted(link))))?;
+                (Some(host), code.to_string())
+            }
+            None => (None, link.trim_matches('/').to_owned()),
         };
         let request = api.request(method, &[&["links", &code], below].concat());
         Ok(request.query("domain", self.domain.as_ref().or(host.as_ref())))
@@ -55,6 +65,12 @@ pub struct Shorten {
     /// The code [default: a generated one]
     #[arg(long)]
     alias: Option<String>,
+    /// Put the generated code below this path, as in sms/Ab3xY9z
+    #[arg(long, value_name = "PATH", conflicts_with = "alias")]
+    path_prefix: Option<String>,
+    /// `print` has one case and no look-alikes, and no default expiry [default: base62]
+    #[arg(long, value_name = "STYLE", value_parser = ["base62", "print"], conflicts_with = "alias")]
+    code_style: Option<String>,
     /// A registered host [default: the default domain]
     #[arg(long, value_name = "HOST")]
     domain: Option<String>,
@@ -66,8 +82,10 @@ pub struct Shorten {
 }
 
 pub async fn shorten(shorten: Shorten, Session { api, output }: &Session) -> Result<()> {
-    let Shorten { url, alias, domain, reuse, options } = shorten;
-    let body = options.body(json!({ "url": url, "alias": alias, "domain": domain, "reuse": reuse }))?;
+    let Shorten { url, alias, path_prefix, code_style, domain, reuse, options } = shorten;
+    let body = options.body(json!({
+        "url": url, "alias": alias, "path_prefix": path_prefix, "code_style": code_style, "domain": domain, "reuse": reuse,
+    }))?;
     output.only(&api.post(&["links"], &body).with_idempotency_key().json().await?, "short_url")
 }
 
@@ -97,6 +115,9 @@ pub struct List {
     words: Vec<String>,
     #[arg(long)]
     tag: Option<String>,
+    /// Only codes that are like this one, which may be mistyped
+    #[arg(long, value_name = "CODE")]
+    near: Option<String>,
     /// [default: all but deleted]
     #[arg(long, value_parser = statuses())]
     status: Option<String>,
@@ -106,7 +127,8 @@ pub struct List {
 
 pub async fn list(list: List, Session { api, output }: &Session) -> Result<()> {
     let words = Some(list.words.join(" ")).filter(|words| !words.is_empty());
-    let request = api.get(&["links"]).query("q", words).query("tag", list.tag).query("status", list.status);
+    let request = api.get(&["links"]).query("q", words).query("tag", list.tag);
+    let request = request.query("near", list.near).query("status", list.status);
     let fields = ["short_url", "status", "clicks", "expires_at", "url", "title"];
     output.list(request.pages(list.limit.count()), &fields).await
 }

@@ -22,6 +22,7 @@ mod problem;
 mod qr;
 mod remarks;
 mod retry;
+mod route;
 mod session;
 mod settings;
 mod sign_ins;
@@ -81,6 +82,8 @@ pub enum Command {
     History(With<links::Named>),
     /// Show the clicks on a link, or on all of yours
     Stats(With<stats::Stats>),
+    /// Show where a link would send a visitor, and by which rule
+    Route(With<route::Route>),
     /// Draw a link's QR code
     Qr(With<qr::Qr>),
     /// Make links from a spreadsheet or another shortener's export
@@ -135,6 +138,7 @@ impl Command {
             Self::Move(with) => with.run(links::move_to).await,
             Self::History(with) => with.run(links::history).await,
             Self::Stats(with) => with.run(stats::run).await,
+            Self::Route(with) => with.run(route::run).await,
             Self::Qr(with) => with.run(qr::run).await,
             Self::Import(with) => import::run(with.own, &with.connection, with.json).await,
             Self::Export(with) => with.run(export::run).await,

@@ -28,6 +28,7 @@ fn flag(option: &LinkOption) -> Arg {
     let flag = Arg::new(option.name).long(name(option)).value_name(option.name.to_uppercase());
     let (flag, hint) = match option.kind {
         ValueKind::Text => (flag, ""),
+        ValueKind::Url => (flag.value_name("URL"), ""),
         ValueKind::Tags => {
             let one = name(option).trim_suffix('s').to_owned();
             (flag.value_name(one.to_uppercase()).long(one).action(ArgAction::Append), "Repeat it for several")
@@ -50,7 +51,7 @@ impl OptionFlags {
             let text = || self.0.get_one::<String>(name).map(String::as_str);
             body[name] = match kind {
                 ValueKind::Password if text() == Some("-") => json!(input::secret(&format!("{label}:"))?),
-                ValueKind::Text | ValueKind::Time | ValueKind::Password => json!(text()),
+                ValueKind::Text | ValueKind::Url | ValueKind::Time | ValueKind::Password => json!(text()),
                 ValueKind::Tags => json!(self.0.get_many::<String>(name).map(Vec::from_iter)),
                 ValueKind::Count => json!(self.0.get_one::<u64>(name)),
                 ValueKind::Flag => json!(self.0.get_flag(name).then_some(true)),

@@ -35,7 +35,7 @@ impl PlainHttp {
         let (host, path) = (header_text(request, &HOST), request.uri.path());
         let response = if let Some(token) = path.strip_prefix(CHALLENGES) {
             let Some(answer) = self.0.challenge(host, token).await? else {
-                return Ok(Page::NotFound.response());
+                return Ok(Page::NOT_FOUND.response());
             };
             text(StatusCode::OK).body(answer.into())
         } else if !request.method.is_safe()

@@ -1,11 +1,12 @@
 //! The blocklist: one record for each entry, found by key and never loaded whole.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use shortstop_shared::blocklist::Probe;
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Write};
+use shortstop_shared::store::{Expect, Kind, MAX_WRITES, Record, Write};
 use utoipa::ToSchema;
 
 use super::feed;
@@ -16,7 +17,6 @@ use crate::audit::{Event, Target};
 use crate::destination::Destination;
 use crate::jobs::{BLOCKLIST_SWEEP_ID, BlocklistSweep, JobView};
 use crate::paging::{PageRequest, Paged};
-use crate::secret::digest;
 
 pub const MAX_BLOCKLIST_LINES: usize = 5_000;
 const MAX_ENTRIES: usize = 10 * MAX_BLOCKLIST_LINES;
@@ -71,23 +71,8 @@ pub struct RejectedLine {
     pub detail: String,
 }
 
-/// The partition of a record whose presence is the whole answer.
-type Probe = String;
-
-fn probe(kind: &str, text: &str) -> Probe {
-    format!("block#{}", digest(&[kind, text]))
-}
-
 fn entry_probe(pattern: &Pattern) -> Probe {
-    probe("entry", &pattern.to_string())
-}
-
-fn any_entry_probe() -> Probe {
-    "block#any".to_owned()
-}
-
-fn key(probe: Probe) -> Key {
-    Key::new(probe, BlockRecord::KIND)
+    Probe::entry(&pattern.to_string())
 }
 
 fn read_lines(request: &BlocklistLines) -> Result<(HashSet<Pattern>, BlocklistChange)> {
@@ -117,18 +102,18 @@ impl Service {
         if patterns.is_empty() {
             return Ok(change);
         }
-        let mut hints = HashSet::from([any_entry_probe()]);
+        let mut hints = HashSet::from([Probe::any_entry()]);
         let mut records = Vec::new();
         for pattern in &patterns {
             if let Pattern::Prefix { host, .. } = pattern {
-                hints.insert(probe("prefixes", host));
+                hints.insert(Probe::prefixes(host));
             }
             let entry = BlockRecord { entry: pattern.to_string(), added_at: self.now() };
-            let probe = entry_probe(pattern);
-            let order = format!("{:015}#{probe}", entry.added_at.as_millisecond());
-            records.push(Record::of(key(probe), &entry).listed(ALL_ENTRIES, order));
+            let key = entry_probe(pattern).key();
+            let order = format!("{:015}#{}", entry.added_at.as_millisecond(), key.partition);
+            records.push(Record::of(key, &entry).listed(ALL_ENTRIES, order));
         }
-        records.extend(hints.into_iter().map(|hint| Record::of(key(hint), &BlockHint)));
+        records.extend(hints.into_iter().map(|hint| Record::of(hint.key(), &BlockHint)));
         let keys: Vec<_> = records.iter().map(|record| record.key.clone()).collect();
         let mut stored = self.store.get_many(&keys).await?.into_iter();
         records.retain(|_| stored.next().flatten().is_none());
@@ -141,7 +126,7 @@ impl Service {
         // Before as well as after: if this stops half-way, a second try will not find the entries new.
         self.request_job(&BlocklistSweep).await?;
         self.store.overwrite(records).await?;
-        self.blocklist_probes.clear();
+        self.visits.blocklist.clear();
         change.job = Some(self.request_job(&BlocklistSweep).await?);
         Ok(change)
     }
@@ -150,9 +135,9 @@ impl Service {
     pub async fn unblock(&self, caller: &Caller, request: &BlocklistLines) -> Result<BlocklistChange> {
         caller.require(Permission::Administer)?;
         let (patterns, mut change) = read_lines(request)?;
-        let mut keys: HashSet<_> = patterns.iter().map(|pattern| key(entry_probe(pattern))).collect();
+        let mut keys: HashSet<_> = patterns.iter().map(|pattern| entry_probe(pattern).key()).collect();
         // An entry as it is listed need not parse to itself, as when its escapes hid a `..`.
-        let as_listed: Vec<_> = request.entries.iter().map(|line| key(probe("entry", line))).collect();
+        let as_listed: Vec<_> = request.entries.iter().map(|line| Probe::entry(line).key()).collect();
         for (index, listed) in self.store.get_many(&as_listed).await?.into_iter().enumerate() {
             if let Some(listed) = listed {
                 change.rejected.retain(|line| line.index != index);
@@ -166,7 +151,7 @@ impl Service {
         for chunk in removals.chunks(MAX_WRITES) {
             self.store.try_commit(chunk.to_vec()).await?;
         }
-        self.blocklist_probes.clear();
+        self.visits.blocklist.clear();
         Ok(change)
     }
 
@@ -187,7 +172,7 @@ impl Service {
 
     /// For each destination, an entry that covers it, if there is one.
     pub(crate) async fn blocking_entries(&self, destinations: &[Destination]) -> Result<Vec<Option<String>>> {
-        if self.present(vec![any_entry_probe()]).await?.is_empty() {
+        if self.present(vec![Probe::any_entry()]).await?.is_empty() {
             return Ok(vec![None; destinations.len()]);
         }
         let probed =
@@ -197,7 +182,7 @@ impl Service {
         let probes = |candidates: &[Vec<(Probe, Pattern)>]| -> Vec<_> {
             candidates.iter().flatten().map(|(probe, _)| probe.clone()).collect()
         };
-        let hints: Vec<_> = destinations.iter().map(|url| probe("prefixes", &host_of(url))).collect();
+        let hints: Vec<_> = destinations.iter().map(|url| Probe::prefixes(&host_of(url))).collect();
         let mut present = self.present([probes(&candidates), hints.clone()].concat()).await?;
         if hints.iter().any(|hint| present.contains(hint)) {
             for ((destination, hint), candidates) in destinations.iter().zip(&hints).zip(&mut candidates) {
@@ -216,22 +201,7 @@ impl Service {
         Ok(candidates.into_iter().map(covering).collect())
     }
 
-    /// Those of `probes` that exist, asking the store only about the ones not seen lately.
     async fn present(&self, probes: Vec<Probe>) -> Result<HashSet<Probe>> {
-        let recent = &self.blocklist_probes;
-        let read_start = recent.begin(self.now());
-        let mut answers: HashMap<_, _> = probes
-            .into_iter()
-            .map(|probe| (recent.get(&probe, read_start), probe))
-            .map(|(seen, probe)| (probe, seen))
-            .collect();
-        let unknown: Vec<_> =
-            answers.iter().filter(|(_, seen)| seen.is_none()).map(|(probe, _)| key(probe.clone())).collect();
-        let found = self.store.get_many(&unknown).await?;
-        for (Key { partition: probe, .. }, record) in unknown.into_iter().zip(found) {
-            recent.put(probe.clone(), record.is_some(), read_start);
-            answers.insert(probe, Some(record.is_some()));
-        }
-        Ok(answers.into_iter().filter(|(_, seen)| *seen == Some(true)).map(|(probe, _)| probe).collect())
+        Ok(self.visits.blocklist.present(&*self.store, probes.into_iter().collect(), self.now()).await?)
     }
 }

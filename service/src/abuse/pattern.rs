@@ -2,23 +2,18 @@
 
 use std::fmt;
 
-use percent_encoding::percent_decode_str;
+use shortstop_shared::blocklist::Address;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
 use url::{Host, Position};
 
 use crate::destination::{Destination, parse_host};
-
-/// A prefix ends at one of these, so `/view/abc` does not take an innocent `/view/abcdef` with it.
-const BOUNDARIES: [char; 5] = ['/', '?', '&', ';', '#'];
-/// A longer prefix than this matches only the whole URL.
-const DEEPEST_PREFIX: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Pattern {
     /// A host and its subdomains.
     Host(String),
     /// On exactly this host, whatever the scheme and port.
-    Prefix { host: String, rest: String },
+    Prefix { host: String, entry: String },
 }
 
 impl Pattern {
@@ -26,11 +21,12 @@ impl Pattern {
     pub fn parse(text: &str) -> Result<Self> {
         if text.contains('/') {
             let url = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
-            let destination = Destination::parse(&without_credentials(&url))?;
+            let destination = Destination::parse_web(&without_credentials(&url))?;
             if destination.host().is_empty() {
                 return Err(Error::new(ErrorCode::InvalidHost, format!("{} has no host.", quoted(text))));
             }
-            return Ok(Self::Prefix { host: host_of(&destination), rest: rest_of(&destination) });
+            let address = Address::of(destination.url().as_str());
+            return Ok(Self::Prefix { entry: address.entry(), host: address.host });
         }
         let host = parse_host(shortstop_shared::directory::host_name(
             text.trim_start_matches("*.").trim_start_matches('.'),
@@ -55,28 +51,17 @@ impl Pattern {
     }
 
     pub fn prefixes_covering(destination: &Destination) -> Vec<Self> {
-        let (host, rest) = (host_of(destination), rest_of(destination));
-        let cuts = rest.match_indices(BOUNDARIES).map(|(at, _)| at).take(DEEPEST_PREFIX);
-        cuts.chain([rest.len()])
-            .map(|at| Self::Prefix { host: host.clone(), rest: rest[..at].to_owned() })
-            .collect()
+        let address = Address::of(destination.url().as_str());
+        address.prefixes_covering().map(|entry| Self::Prefix { host: address.host.clone(), entry }).collect()
     }
 }
 
 impl fmt::Display for Pattern {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Host(host) => formatter.write_str(host),
-            Self::Prefix { host, rest } => {
-                let path = rest.trim_prefix('/');
-                write!(formatter, "{host}/{}", percent_encoding::utf8_percent_encode(path, SHOWN_ESCAPED))
-            }
-        }
+        let (Self::Host(entry) | Self::Prefix { entry, .. }) = self;
+        formatter.write_str(entry)
     }
 }
-
-/// So that an entry, as it is shown, parses to itself.
-const SHOWN_ESCAPED: &percent_encoding::AsciiSet = &percent_encoding::CONTROLS.add(b' ').add(b'\\');
 
 /// Phishing feeds are full of `https://bank.example@evil.example/`.
 fn without_credentials(text: &str) -> String {
@@ -87,30 +72,7 @@ fn without_credentials(text: &str) -> String {
 }
 
 pub fn host_of(destination: &Destination) -> String {
-    match destination.url().host() {
-        Some(Host::Ipv6(address)) if let Some(plain) = address.to_ipv4_mapped() => plain.to_string(),
-        _ => destination.host().to_owned(),
-    }
-}
-
-/// All that follows the host, spelt one way: unescaped, in lower case, and without doubled or final separators.
-fn rest_of(destination: &Destination) -> String {
-    let mut rest = destination.url()[Position::BeforePath..].to_owned();
-    for _ in 0..8 {
-        let decoded = percent_decode_str(&rest).decode_utf8_lossy();
-        if decoded == rest {
-            break;
-        }
-        rest = decoded.into_owned();
-    }
-    let mut plain = String::with_capacity(rest.len());
-    for c in rest.to_lowercase().chars() {
-        if BOUNDARIES.contains(&c) && plain.ends_with('/') {
-            plain.pop();
-        }
-        plain.push(c);
-    }
-    plain.trim_end_matches(BOUNDARIES).to_owned()
+    Address::of(&destination.url()[..Position::BeforePath]).host
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use shortstop_shared::link::AccountId;
 use shortstop_shared::store::Store;
 
 use super::allowance::{Allowances, Quota};
+use crate::destination::scheme;
 use crate::secret::digest;
 
 /// Web Risk allows 6,000 look-ups a minute, and any minute touches at most seven of these periods.
@@ -77,7 +78,8 @@ impl ReputationCache {
 
     /// The worst of the verdicts on `owner`'s destinations.
     pub async fn ask(&self, owner: &AccountId, urls: Vec<&str>) -> Verdict {
-        let verdicts = join_all(urls.into_iter().map(|url| self.judge(owner, url))).await;
+        let on_the_web = urls.into_iter().filter(|url| scheme::is_web(scheme::of(url)));
+        let verdicts = join_all(on_the_web.map(|url| self.judge(owner, url))).await;
         verdicts.into_iter().max().unwrap_or(Verdict::Clean)
     }
 

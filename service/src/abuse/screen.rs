@@ -56,7 +56,7 @@ impl Service {
             return is_harmless.then_some(Verdict::Clean).ok_or_else(|| blocked(ErrorCode::Blocked, detail));
         }
         let directory = self.directory().await?;
-        for destination in destinations {
+        for destination in destinations.iter().filter(|url| url.is_web()) {
             self.refuse_own_address(&directory, caller, destination)?;
             if let Some(label) = imitating_label(destination.host()) {
                 let detail =

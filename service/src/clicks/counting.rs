@@ -5,18 +5,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use shortstop_shared::directory::Directory;
-use shortstop_shared::error::{Error, Result};
-use shortstop_shared::link::{Claim, LinkKey, Slot, WorkspaceId};
+use shortstop_shared::error::Result;
+use shortstop_shared::link::{LinkKey, WorkspaceId};
 use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Stored, Upgrade, Write};
-use shortstop_shared::visit::resolve;
 
+use super::attribution::Attributed;
 use super::counts::{Day, DayNumber, StatsScope, Total};
-use super::tally::{ClickSite, CodeDay, Tally};
+use super::tally::{CodeDay, Tally};
 use crate::Service;
 use crate::contention::transact;
 use crate::secret::digest;
@@ -82,19 +81,38 @@ impl Increase {
 /// Links' increases, each with the link's owner.
 type Part = BTreeMap<LinkKey, (WorkspaceId, Increase)>;
 
+fn add_to(part: &mut Part, key: LinkKey, owner: WorkspaceId, day: Day) {
+    part.entry(key).or_insert_with(|| (owner, Increase::default())).1.add(day, Day::add);
+}
+
 impl Service {
     pub async fn count(&self, batch: &Batch<'_>, tally: Tally) -> Result<()> {
         let directory = self.visits.directory.reload(self.now()).await?.directory;
-        let directory = &*directory;
+        let (directory, finder, forwarded) = (&*directory, &self.fresh_finder(), &Mutex::new(Part::new()));
         let count_part = |(number, units): (usize, Vec<CodeDay>)| async move {
-            let part = self.group_by_link(units, directory).await?;
-            let increases: Vec<_> =
-                part.iter().map(|(key, (_, increase))| (StatsScope::Link(key), increase)).collect();
-            let counted = self.add_once(batch, &number.to_string(), &increases).await?;
-            Ok::<_, Error>((part, counted))
+            let mut part = Part::new();
+            for Attributed { key, owner, day, is_forwarded } in
+                self.attribute(units, directory, finder).await?
+            {
+                match is_forwarded {
+                    true => add_to(&mut forwarded.lock(), key, owner, day),
+                    false => add_to(&mut part, key, owner, day),
+                }
+            }
+            self.count_part(batch, number.to_string(), part).await
         };
         let parts = stream::iter(tally.into_code_days()).chunks(UNITS_IN_A_PART).enumerate();
-        let mut parts = parts.map(count_part).buffer_unordered(PARTS_AT_ONCE).boxed();
+        // A link's many paths lie in many parts, which would all contend for it. So it is a part of its own, last.
+        let count_forwarded = |(key, increase): (LinkKey, _)| {
+            self.count_part(batch, format!("below {key}"), [(key, increase)].into())
+        };
+        let last_parts =
+            stream::once(async { stream::iter(std::mem::take(&mut *forwarded.lock())) }).flatten();
+        let mut parts = parts
+            .map(count_part)
+            .buffer_unordered(PARTS_AT_ONCE)
+            .chain(last_parts.map(count_forwarded).buffer_unordered(PARTS_AT_ONCE))
+            .boxed();
 
         let mut workspaces: HashMap<WorkspaceId, Increase> = HashMap::new();
         while let Some((part, Counted { totals, moved_days })) = parts.try_next().await? {
@@ -127,41 +145,11 @@ impl Service {
             .await
     }
 
-    /// Finds each unit's link as a visit would. A unit without one counts for nothing.
-    async fn group_by_link(&self, units: Vec<CodeDay>, directory: &Directory) -> Result<Part> {
-        let mut part = Part::new();
-        let mut found = |key, owner, day: Day| {
-            part.entry(key).or_insert_with(|| (owner, Increase::default())).1.add(day, Day::add);
-        };
-        let mut open = Vec::new();
-        for CodeDay { site, code, day } in units {
-            match site {
-                ClickSite::Known(domain, owner) => found(LinkKey(domain, code), owner, day),
-                ClickSite::Host(host) => open.push((LinkKey(directory.answering(&host).id, code), day)),
-            }
-        }
-        // Nearly every code is typed exactly, so those claims are read in one call.
-        let keys: Vec<_> = open.iter().map(|(key, _)| key.of::<Claim>()).collect();
-        let claims = self.store.get_many(&keys).await?;
-        let exact: &HashMap<_, _> = &open.iter().map(|(key, _)| key.clone()).zip(claims).collect();
-        let read_owner = |key: LinkKey| async move {
-            let slot = match exact.get(&key) {
-                Some(record) => Slot::read(record.as_ref()),
-                None => Slot::read(self.store.get_record(key.of::<Claim>()).await?.as_ref()),
-            };
-            // A damaged claim ends the search, or its clicks would go to a twin.
-            Ok(self
-                .damage
-                .skip(slot)
-                .map_or(Slot::Issued(None), |slot| slot.map(|claim| Some((key, claim.owner)))))
-        };
-        let resolving: Vec<_> = open.iter().map(|(typed, _)| resolve(typed, read_owner)).collect();
-        for (link, (_, day)) in try_join_all(resolving).await?.into_iter().zip(open) {
-            if let Some((key, owner)) = link.flatten() {
-                found(key, owner, day);
-            }
-        }
-        Ok(part)
+    async fn count_part(&self, batch: &Batch<'_>, name: String, part: Part) -> Result<(Part, Counted)> {
+        let increases: Vec<_> =
+            part.iter().map(|(key, (_, increase))| (StatsScope::Link(key), increase)).collect();
+        let counted = self.add_once(batch, &name, &increases).await?;
+        Ok((part, counted))
     }
 
     async fn add_once(
@@ -170,6 +158,9 @@ impl Service {
         part: &str,
         increases: &[(StatsScope<'_>, &Increase)],
     ) -> Result<Counted> {
+        if increases.is_empty() {
+            return Ok(Counted { totals: Vec::new(), moved_days: Vec::new() });
+        }
         let marker = Key::new(format!("counted#{}", digest(&[batch.source, part])), CountedMarker::KIND);
         let mut keys = vec![marker.clone()];
         for (scope, increase) in increases {
@@ -211,7 +202,7 @@ impl Service {
                 }
                 totals.push(total);
             }
-            if done_before.is_some() || increases.is_empty() {
+            if done_before.is_some() {
                 return Ok((Vec::new(), Counted { totals, moved_days: done_before.unwrap_or_default() }));
             }
             let done = match moved_days.is_empty() {

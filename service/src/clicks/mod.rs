@@ -4,6 +4,7 @@
 //! and the journal. `Service::count` then adds a tally to the stored counts, exactly once.
 
 mod agent;
+mod attribution;
 mod counting;
 mod counts;
 mod journal;

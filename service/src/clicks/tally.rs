@@ -35,6 +35,7 @@ pub enum ClickSite {
 #[derive(Clone, Debug)]
 pub struct Click<'a> {
     pub site: ClickSite,
+    /// For a host, the pattern of the path that was asked for.
     pub code: Code,
     pub second: i64,
     pub user_agent: &'a str,

@@ -50,7 +50,7 @@ fn merge_for(kind: &str) -> Option<Merge> {
         "workspace" => workspaces::carry_over,
         "sign-in-policy" => sign_in::carry_over,
         "key-pointer" | "app-file" | "block" | "block-hint" | "recheck" | "counter-block" | "idempotency"
-        | "reuse" | "acme-account" | "joined" | "audit" => if_absent,
+        | "reuse" | "acme-account" | "joined" | "audit" | "subpath" => if_absent,
         _ => return None,
     })
 }

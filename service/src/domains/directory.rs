@@ -12,7 +12,7 @@ use crate::Service;
 use crate::accounts::ActorRecord;
 use crate::audit::{Event, Target, differences};
 use crate::contention::transact;
-use crate::destination::parse_host;
+use crate::destination::{parse_host, scheme};
 
 const MAX_DIRECTORY_BYTES: usize = 300_000;
 
@@ -61,11 +61,13 @@ pub(super) fn domain_mut(directory: &mut Directory, id: DomainId) -> Result<&mut
 /// What the audit log tells of the domain that `host` names.
 fn audited(directory: &Directory, host: &str) -> Value {
     named(directory, host).map_or_default(|domain| {
-        let Domain { hosts, root_redirect, not_found_redirect, workspaces, .. } = domain;
+        let Domain { hosts, root_redirect, not_found_redirect, ended_url, schemes, workspaces, .. } = domain;
         json!({
             "hosts": hosts,
             "root_redirect": root_redirect,
             "not_found_redirect": not_found_redirect,
+            "ended_url": ended_url,
+            "schemes": Some(schemes).filter(|schemes| !schemes.is_empty()),
             "workspaces": Some(workspaces).filter(|kept_for| !kept_for.is_empty()),
             "base_url": directory.base_url.as_ref().filter(|_| domain.id == DomainId::DEFAULT),
         })
@@ -93,7 +95,7 @@ impl Service {
         }
     }
 
-    pub(super) async fn fresh_directory(&self) -> Result<Arc<Directory>> {
+    pub(crate) async fn fresh_directory(&self) -> Result<Arc<Directory>> {
         Ok(self.visits.directory.reload(self.now()).await?.directory)
     }
 
@@ -118,6 +120,22 @@ impl Service {
         let host = quoted(directory.own_host(id).unwrap_or(directory.base_host()));
         Err(Error::new(ErrorCode::DomainKept, format!("An admin keeps {host} for other workspaces."))
             .in_field("domain"))
+    }
+
+    /// Takes a serialised URL.
+    pub(crate) async fn require_allowed_scheme(&self, id: DomainId, url: &str) -> Result<()> {
+        let name = scheme::of(url);
+        let allows = |directory: &Directory| {
+            directory.by_id(id).is_some_and(|domain| domain.schemes.iter().any(|own| own == name))
+        };
+        // It may have been allowed a moment ago.
+        if scheme::is_for_everyone(name)
+            || allows(&*self.directory().await?)
+            || allows(&*self.fresh_directory().await?)
+        {
+            return Ok(());
+        }
+        Err(scheme::not_allowed(name))
     }
 
     /// Makes a domain permanent before a link goes on it.

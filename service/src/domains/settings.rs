@@ -1,4 +1,6 @@
-//! A domain's redirects, its app files, and who may use it.
+//! A domain's redirects, its apps' files and schemes, and who may use it.
+
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,11 +13,13 @@ use utoipa::ToSchema;
 use super::directory::{domain_mut, event, named, unknown};
 use super::view::DomainView;
 use crate::Service;
-use crate::accounts::{Caller, Permission};
+use crate::accounts::{ActorRecord, Caller, Permission};
 use crate::destination::Destination;
+use crate::destination::scheme::parse_app_scheme;
 use crate::field::{given, refusal};
 
 const MAX_WORKSPACES: usize = 200;
+const MAX_SCHEMES: usize = 100;
 
 /// An absent field is unchanged, and `null` clears it.
 #[derive(Debug, Default, Deserialize, ToSchema)]
@@ -25,6 +29,12 @@ pub struct DomainPatch {
     pub root_redirect: Option<Option<String>>,
     #[serde(default, deserialize_with = "given")]
     pub not_found_redirect: Option<Option<String>>,
+    /// Where its links lead once they have expired or are used up, unless they have an `ended_url` of their own.
+    #[serde(default, deserialize_with = "given")]
+    pub ended_url: Option<Option<String>>,
+    /// The apps' schemes that its links may lead to, such as `zoommtg`. Links that have another already keep it.
+    #[serde(default, deserialize_with = "given")]
+    pub schemes: Option<Option<Vec<String>>>,
     /// The file's JSON.
     #[serde(default, deserialize_with = "given")]
     pub apple_app_site_association: Option<Option<Value>>,
@@ -36,13 +46,25 @@ pub struct DomainPatch {
     pub workspaces: Option<Option<Vec<String>>>,
 }
 
+fn parse_schemes(given: &[String]) -> Result<Vec<String>> {
+    if given.len() > MAX_SCHEMES {
+        return Err(refusal("schemes", format!("can hold up to {MAX_SCHEMES}")));
+    }
+    Ok(given
+        .iter()
+        .map(|text| parse_app_scheme(text))
+        .collect::<Result<BTreeSet<_>>>()?
+        .into_iter()
+        .collect())
+}
+
 impl Service {
     pub async fn edit_domain(&self, caller: &Caller, host: &str, patch: &DomainPatch) -> Result<DomainView> {
         caller.require(Permission::Administer)?;
         let directory = self.fresh_directory().await?;
         let id = named(&directory, host).ok_or_else(|| Error::not_found(unknown(host)))?.id;
         let checked = |field, url: &Option<Option<String>>| match url {
-            Some(Some(url)) => Destination::parse(url)
+            Some(Some(url)) => Destination::parse_web(url)
                 .and_then(|url| {
                     self.refuse_own_address(&directory, caller, &url).map(|()| Some(Some(url.into())))
                 })
@@ -51,6 +73,17 @@ impl Service {
         };
         let root = checked("root_redirect", &patch.root_redirect)?;
         let not_found = checked("not_found_redirect", &patch.not_found_redirect)?;
+        let ended = checked("ended_url", &patch.ended_url)?;
+        if let Some(Some(url)) = &ended {
+            self.screen(caller, &[Destination::parse(url)?])
+                .await
+                .map_err(|error| error.in_field("ended_url"))?;
+        }
+        let schemes = patch
+            .schemes
+            .as_ref()
+            .map(|given| parse_schemes(given.as_deref().unwrap_or_default()))
+            .transpose()?;
         let mut files = Vec::new();
         for (field, file, change) in [
             (
@@ -82,10 +115,29 @@ impl Service {
             domain.workspaces = kept_for.clone().unwrap_or(domain.workspaces.clone());
             domain.root_redirect = root.clone().unwrap_or(domain.root_redirect.take());
             domain.not_found_redirect = not_found.clone().unwrap_or(domain.not_found_redirect.take());
+            domain.ended_url = ended.clone().unwrap_or(domain.ended_url.take());
+            domain.schemes = schemes.clone().unwrap_or(domain.schemes.clone());
             Ok(())
         })
         .await?;
         DomainView::of(&*self.directory().await?, id, caller)
+    }
+
+    /// A domain cannot be taken down, so it loses the setting.
+    pub(crate) async fn clear_blocked_ended_urls(&self, by: &ActorRecord) -> Result<()> {
+        let directory = self.directory().await?;
+        for domain in directory.domains() {
+            let Some(url) = &domain.ended_url else { continue };
+            if self.blocking_entries(&[Destination::parse(url)?]).await?.iter().any(Option::is_some) {
+                let host = directory.own_host(domain.id).unwrap_or(directory.base_host());
+                self.change_directory(event("domain.edited", by.clone(), host), &[], |latest| {
+                    domain_mut(latest, domain.id)?.ended_url.take_if(|still| still == url);
+                    Ok(())
+                })
+                .await?;
+            }
+        }
+        Ok(())
     }
 
     /// One that a domain is kept for already may have been deleted since.

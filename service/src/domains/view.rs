@@ -19,6 +19,11 @@ pub struct DomainView {
     pub default: bool,
     pub root_redirect: Option<String>,
     pub not_found_redirect: Option<String>,
+    /// Where its links lead once they have expired or are used up, unless they say.
+    pub ended_url: Option<String>,
+    /// The apps' schemes that its links may lead to.
+    #[serde(default)]
+    pub schemes: Vec<String>,
     /// Whether the caller's workspace may put links on it.
     #[serde(default)]
     pub usable: bool,
@@ -36,6 +41,8 @@ impl DomainView {
             default: id == DomainId::DEFAULT,
             root_redirect: domain.root_redirect.clone(),
             not_found_redirect: domain.not_found_redirect.clone(),
+            ended_url: domain.ended_url.clone(),
+            schemes: domain.schemes.clone(),
             usable: domain.is_open_to(&caller.workspace.id),
             workspaces: caller
                 .can(Permission::Oversee)

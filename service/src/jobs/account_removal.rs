@@ -5,8 +5,8 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use shortstop_shared::error::{Fault, Result};
-use shortstop_shared::link::{AccountId, Claim, LinkKey, WorkspaceId};
+use shortstop_shared::error::Result;
+use shortstop_shared::link::{AccountId, Claim, WorkspaceId};
 use shortstop_shared::store::{Expect, Kind, Page, Record, Write};
 
 use super::job::{Job, PAGE, Step};
@@ -91,32 +91,15 @@ impl Job for AccountRemoval {
         let examined = records.iter().filter(|record| record.is::<Claim>()).count() as u64;
         records.retain(|record| record.body.contains(id) || record.key.partition.contains(id));
 
-        let is_theirs = |record: &&Record| {
-            record.is::<Claim>()
-                && service.damage.skip(record.read::<Claim>()).is_some_and(|claim| claim.owner == *from)
-        };
-        let codes: Vec<_> =
-            records.iter().filter(is_theirs).filter_map(|claim| LinkKey::stored_at(&claim.key)).collect();
+        let codes = service.codes_of(from, &records);
         if let Some(code) = codes.first() {
             service.restore_workspace(to, code).await?;
         }
-        let move_code = |key| async move {
-            match service.move_code(key, Move { from, to, by: &self.by, is_logged_at_source: false }).await {
-                // Its link is damaged, and must hold up no other.
-                Err(error) if error.fault == Fault::Internal => {
-                    error.log();
-                    Ok(false)
-                }
-                outcome => outcome,
-            }
-        };
-        let at_once = service.store.parallelism();
-        let moving: Vec<_> = codes.iter().map(move_code).collect();
-        let outcomes: Vec<bool> = stream::iter(moving).buffer_unordered(at_once).try_collect().await?;
-        service.transfer_clicks(&codes).await?;
+        let moved =
+            service.move_codes(&codes, Move { from, to, by: &self.by, is_logged_at_source: false }).await?;
 
         let erasing: Vec<_> = records.iter().map(|record| self.erase(service, record)).collect();
-        stream::iter(erasing).buffer_unordered(at_once).try_collect::<()>().await?;
-        Ok(Step { next, examined, moved: outcomes.into_iter().map(u64::from).sum(), ..Step::default() })
+        stream::iter(erasing).buffer_unordered(service.store.parallelism()).try_collect::<()>().await?;
+        Ok(Step { next, examined, moved, ..Step::default() })
     }
 }

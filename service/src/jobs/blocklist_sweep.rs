@@ -29,7 +29,7 @@ impl Job for BlocklistSweep {
 
     /// This process may remember the blocklist from before the request.
     fn begin(&self, service: &Service) {
-        service.blocklist_probes.clear();
+        service.visits.blocklist.clear();
     }
 
     async fn step(&self, service: &Service, position: Option<&str>, _: Timestamp) -> Result<Step> {
@@ -37,8 +37,9 @@ impl Job for BlocklistSweep {
         let mut links = service.links_in(&records);
         let examined = links.len() as u64;
         links.retain(|link| link.takedown.is_none());
-        let blocked = blocked_among(service, links).await?;
-        let taken_down = service.take_down_each(blocked, &ActorRecord::system("Blocklist"), true).await?;
+        let (blocked, by) = (blocked_among(service, links).await?, ActorRecord::system("Blocklist"));
+        let taken_down = service.take_down_each(blocked, &by, true).await?;
+        service.clear_blocked_ended_urls(&by).await?;
         let claims = records.into_iter().filter(Record::is::<Claim>);
         let landmarks = claims.map(|claim| claim.key.partition).collect();
         Ok(Step { next, examined, taken_down, landmarks, ..Step::default() })
@@ -48,7 +49,7 @@ impl Job for BlocklistSweep {
 /// Each with the reason.
 async fn blocked_among(service: &Service, links: Vec<Link>) -> Result<Vec<(Link, String)>> {
     let parsed = |(index, link): (usize, &Link)| -> Vec<_> {
-        link.destinations().filter_map(|url| Some((index, Destination::parse(url).ok()?))).collect()
+        link.screened_urls().filter_map(|url| Some((index, Destination::parse(&url).ok()?))).collect()
     };
     let (owners, destinations): (Vec<_>, Vec<_>) = links.iter().enumerate().flat_map(parsed).unzip();
     let entries = service.blocking_entries(&destinations).await?;

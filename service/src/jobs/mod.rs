@@ -6,6 +6,7 @@ mod bulk_takedown;
 mod format_2;
 mod job;
 mod pass;
+mod path_move;
 mod recheck;
 mod record;
 mod requests;

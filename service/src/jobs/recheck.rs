@@ -31,7 +31,8 @@ impl Queue for Rechecks {
                 return Ok(false);
             };
             if let Some(Stored { value: link, .. }) = link {
-                match reputation.ask(&link.maker(), link.destinations().collect()).await {
+                let urls: Vec<_> = link.screened_urls().collect();
+                match reputation.ask(&link.maker(), urls.iter().map(AsRef::as_ref).collect()).await {
                     Verdict::Unknown => return Ok(false),
                     Verdict::Deferred => {
                         is_deferred.store(true, Relaxed);

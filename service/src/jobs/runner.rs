@@ -11,6 +11,7 @@ use super::bulk_takedown::BulkTakedown;
 use super::format_2::UpgradeToFormat2;
 use super::job::{Job, Queue};
 use super::pass::Pass;
+use super::path_move::PathMove;
 use super::recheck::Rechecks;
 use super::record::{JobRecord, PARTITION, Task, key};
 use super::transfers::Transfers;
@@ -26,6 +27,7 @@ const JOBS: &[Loader] = &[
     load::<AccountRemoval>,
     load::<BlocklistSweep>,
     load::<BulkTakedown>,
+    load::<PathMove>,
     load::<UpgradeRecords>,
     load::<UpgradeToFormat2>,
     load::<WorkspaceDeletions>,

@@ -27,7 +27,7 @@ impl Service {
     ) -> Result<u64> {
         let take_down = |(seen, reason): (Link, String)| async move {
             let still_leads_there =
-                |link: &Link| seen.destinations().all(|url| link.destinations().any(|still| still == url));
+                |link: &Link| seen.screened_urls().all(|url| link.screened_urls().any(|still| still == url));
             let deserves =
                 |link: Option<&Link>| link.is_some_and(|link| !for_destination || still_leads_there(link));
             match self.take_down_if(&seen.key, by.clone(), &reason, deserves).await {

@@ -34,7 +34,9 @@ fn not_attempted() -> Error {
 /// No fewer bytes than the row's texts take in an answer, where its addresses are escaped.
 fn answer_bytes(request: &LinkRequest) -> usize {
     let destinations = request.rules.iter().flatten().flat_map(|rule| rule.destinations());
-    let addresses = destinations.chain([request.url.as_str()]).chain(request.alias.as_deref());
+    let addresses = destinations.chain([request.url.as_str()]).chain(
+        [&request.alias, &request.path_prefix, &request.ended_url].into_iter().flatten().map(String::as_str),
+    );
     let may_be_escaped = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"/.-_=&%".contains(byte);
     let escapes = addresses.flat_map(str::bytes).filter(may_be_escaped).count();
     serde_json::to_vec(request).map_or_default(|json| json.len()) + 2 * escapes

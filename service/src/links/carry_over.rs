@@ -1,12 +1,14 @@
 //! What a restore must not forget of a code.
 
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, Slot, SpentClicks, WorkspaceId};
+use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, SpentClicks};
 use shortstop_shared::store::{Expect, Kind, Range, Record, Store, Write};
 
 use super::generation::NextId;
 use super::history_record;
 use super::moving::Move;
+use super::paths::reserve_segment;
+use super::spellings::spellings_owner;
 use crate::Service;
 use crate::accounts::ActorRecord;
 use crate::clicks::Total;
@@ -62,7 +64,7 @@ fn merged_link(old: Option<&Record>, restored: Option<&Record>, claim: &Claim) -
         } else if old.deleted_at.is_none()
             && link.expires_at.is_some_and(|end| old.expires_at.is_none_or(|old| old > end))
         {
-            (link.expires_at, ttl) = (old.expires_at, record.ttl);
+            (link.expires_at, ttl) = (old.expires_at, ttl.and(record.ttl));
         }
     }
     link.takedown.clone_from(&claim.takedown);
@@ -70,16 +72,6 @@ fn merged_link(old: Option<&Record>, restored: Option<&Record>, claim: &Claim) -
     let is_changed = link != before;
     link.revision = before.revision + u64::from(is_changed);
     Ok((is_changed || restored.is_none()).then(|| Record { ttl, ..link.record(link.created_at, None) }))
-}
-
-/// Who holds the spellings of `key` in a store, if one workspace does.
-async fn spellings_owner(store: &dyn Store, key: &LinkKey) -> Result<Option<WorkspaceId>> {
-    let slot = store.get_record(key.folded_form().as_ref().unwrap_or(key).of::<Claim>()).await?;
-    Ok(match Slot::read(slot.as_ref()) {
-        Ok(Slot::Issued(claim)) => Some(claim.owner),
-        Ok(Slot::Reserved(reservation)) => reservation.owner,
-        Ok(Slot::Free) | Err(_) => None,
-    })
 }
 
 impl Service {
@@ -96,10 +88,16 @@ impl Service {
             for partition in [history_record::partition(key), Total::of_link(key).partition] {
                 self.store.overwrite(old_store.range(Range::all(partition)).await?).await?;
             }
+            let first = key.first_segment();
             let (was, is) =
-                (spellings_owner(old_store, key).await?, spellings_owner(&*self.store, key).await?);
-            let clashes = was.zip(is).is_some_and(|(was, is)| was != is);
+                (spellings_owner(old_store, &first).await?, spellings_owner(&*self.store, &first).await?);
+            let clashes = was.as_ref().zip(is.as_ref()).is_some_and(|(was, is)| was != is);
             let mut writes = vec![Write::Put(old_claim.clone(), Expect::still(restored.claim.as_ref()))];
+            if let Some(owner) = was.filter(|_| first != *key && !clashes) {
+                let there = self.store.get_record(first.folded().of::<Claim>()).await?;
+                let is_issued = RawRecords::read(old_store, &first).await?.issued().is_some();
+                writes.extend(reserve_segment(&first, is_issued, &owner, there.as_ref())?);
+            }
             writes.extend(
                 old.link.into_iter().chain(old.spent).map(|record| Write::Put(record, Expect::Anything)),
             );
@@ -124,12 +122,16 @@ impl Service {
             let (writes, carried) = Box::pin(self.carry_code(old_store, key)).await?;
             return Ok((writes, Carried { is_changed: true, ..carried }));
         }
-        let mut writes = Vec::new();
-        if claim.takedown.is_none() && old_claim.takedown.is_some() {
-            claim.takedown = old_claim.takedown;
-            writes.push(Write::Put(there.rewritten(&claim), Expect::Unchanged(there.stamp)));
-        }
+        let before = claim.clone();
+        claim.takedown = claim.takedown.or(old_claim.takedown);
         let link = merged_link(old.link.as_ref(), restored.link.as_ref(), &claim)?;
+        if let Some(link) = &link {
+            claim.describe(&link.read()?);
+        }
+        let mut writes = Vec::new();
+        writes.extend(
+            (claim != before).then(|| Write::Put(there.rewritten(&claim), Expect::Unchanged(there.stamp))),
+        );
         writes.extend(link.map(|link| Write::Put(link, Expect::still(restored.link.as_ref()))));
         // A ticket that has been used must not work again.
         if let Some(spent) = &old.spent {

@@ -6,7 +6,8 @@ use shortstop_shared::link::Link;
 use shortstop_shared::store::Record;
 
 use super::options::{LinkPatch, OptionChanges};
-use crate::destination::Destination;
+use super::rules::in_rule;
+use crate::destination::serialise;
 use crate::expiry::Expiry;
 
 /// A history entry holds two copies, and must fit one DynamoDB item.
@@ -14,7 +15,8 @@ const MAX_LINK_BYTES: usize = 100_000;
 
 /// `None` leaves a field as it is.
 pub(super) struct Changes {
-    pub url: Option<Destination>,
+    /// As it was typed, since what `{path}` means depends on the link.
+    pub url: Option<String>,
     pub expiry: Expiry,
     options: OptionChanges,
     paused: Option<bool>,
@@ -24,7 +26,7 @@ pub(super) struct Changes {
 impl Changes {
     pub async fn parse(patch: LinkPatch) -> Result<Self> {
         Ok(Self {
-            url: patch.url.as_deref().map(Destination::parse).transpose()?,
+            url: patch.url.clone(),
             expiry: Expiry::parse(&patch.expires_at, &patch.expires_in)?,
             paused: patch.paused.map(Option::unwrap_or_default),
             deleted: patch.deleted.map(Option::unwrap_or_default),
@@ -38,10 +40,8 @@ impl Changes {
     }
 
     pub fn apply(&self, link: &mut Link, now: Timestamp) -> Result<()> {
-        if let Some(destination) = &self.url {
-            destination.url().as_str().clone_into(&mut link.url);
-        }
         self.options.apply(link);
+        self.apply_destinations(link)?;
         link.paused = self.paused.unwrap_or(link.paused);
         link.expires_at = self.expiry.resolve(self.start(link, now), link.expires_at);
         if let Some(deleted) = self.deleted {
@@ -50,6 +50,22 @@ impl Changes {
         if link.starts_at.zip(link.expires_at).is_some_and(|(start, end)| start >= end) {
             return Err(Error::new(ErrorCode::InvalidDate, "The link would expire before it starts.")
                 .in_field("starts_at"));
+        }
+        Ok(())
+    }
+
+    /// Serialises those that are new, or whose `{path}` has just been given a meaning.
+    fn apply_destinations(&self, link: &mut Link) -> Result<()> {
+        let (forwards, begins_forwarding) = (link.forward_path, self.options.forward_path == Some(true));
+        if self.url.is_some() || begins_forwarding {
+            link.url = serialise(self.url.as_ref().unwrap_or(&link.url), forwards)?;
+        }
+        if self.options.rules.is_some() || begins_forwarding {
+            for (place, rule) in link.rules.iter_mut().enumerate() {
+                for url in rule.url.iter_mut().chain(rule.split.iter_mut().map(|share| &mut share.url)) {
+                    *url = serialise(url, forwards).map_err(|error| in_rule(place, error))?;
+                }
+            }
         }
         Ok(())
     }

@@ -9,12 +9,14 @@ use shortstop_shared::store::{Commit, Write};
 
 use super::changes::Changes;
 use super::draft::Draft;
+use super::naming::{CodeStyle, Naming, code_for_print};
 use super::repeats::{Idempotency, Reuse, has_same_password};
+use super::rude_words::is_rude;
+use super::screening::{exposed_urls, parse_all};
 use super::spellings::already_issued;
 use super::{ImportedState, LinkBehaviour, LinkRequest, LinkView};
 use crate::accounts::{Caller, Permission};
 use crate::contention::retry;
-use crate::destination::Destination;
 use crate::expiry::Expiry;
 use crate::links::generation::{CodeContext, exhausted};
 use crate::{Service, domains};
@@ -90,8 +92,8 @@ impl Service {
         request: &LinkRequest,
         imported: Option<&ImportedState>,
     ) -> Result<Draft> {
-        let parse_code = if imported.is_some() { Code::imported } else { Code::alias };
-        let alias = request.alias.as_deref().map(parse_code).transpose()?;
+        let (alias, prefix) = (request.alias.as_deref(), request.path_prefix.as_deref());
+        let naming = Naming::of(alias, prefix, request.code_style.unwrap_or_default(), imported.is_some())?;
         let changes = Changes::parse(request.clone().into()).await?;
         let now = self.now();
         let domain = match imported {
@@ -102,25 +104,26 @@ impl Service {
         if imported.is_none() {
             changes.expiry.in_future(now)?;
         }
-        let has_alias = alias.is_some();
-        let key = LinkKey(domain, alias.map_or_else(|| Code::alias("_"), Ok)?);
+        let key = LinkKey(domain, naming.code("_")?);
         let mut link = Link::plain(key, caller.workspace.id.clone(), String::new(), now);
         link.created_by = caller.created_by();
-        // An alias is chosen to be printed, and the default would silently end it.
-        if changes.expiry == Expiry::Unstated && !has_alias {
+        // The default would silently end a code that is in print.
+        if changes.expiry == Expiry::Unstated && !naming.is_for_people() {
             link.expires_at = self.settings.default_expiry.from(changes.start(&link, now));
         }
         changes.apply(&mut link, now)?;
-        let reuse =
-            (request.reuse == Some(true)).then(|| Reuse::new(caller, &link, has_alias, changes.expiry));
-        let mut draft = Draft { has_alias, reuse, ..Draft::of(link) };
+        let reuse = (request.reuse == Some(true)).then(|| Reuse::new(caller, &link, &naming, changes.expiry));
+        let mut draft = Draft { naming, reuse, ..Draft::of(link) };
         if let Some(imported) = imported {
             draft.apply_imported(imported, now)?;
         }
-        // An ended link leads nowhere and is screened if it comes back. Refusing it would leave its code to a stranger.
-        if !draft.link.status(draft.spent, now).has_ended() {
-            let others = draft.link.destinations().skip(1).map(Destination::parse);
-            let destinations = changes.url.map(Ok).into_iter().chain(others).collect::<Result<Vec<_>>>()?;
+        self.require_allowed_schemes(None, &draft.link).await?;
+        // An ended link is screened in full if it comes back. Refusing it would leave its code to a stranger.
+        let destinations = match draft.link.status(draft.spent, now) {
+            status if status.has_ended() => parse_all(exposed_urls(&draft.link, status))?,
+            _ => parse_all(draft.link.screened_urls())?,
+        };
+        if !destinations.is_empty() {
             draft.verdict = self.screen(caller, &destinations).await?;
         }
         Ok(draft)
@@ -195,18 +198,14 @@ impl Service {
 
     async fn claim_code(&self, draft: &mut Draft, idempotency: Option<&Idempotency>) -> Result<Claimed> {
         self.make_domain_permanent(draft.link.key.0).await?;
-        if draft.has_alias {
+        if draft.naming.is_alias() || draft.link.key.1.depth() > 1 {
             self.require_reserved_spellings().await?;
         }
+        let field = if draft.naming.is_alias() { "alias" } else { "path_prefix" };
+        let holding = self.hold_first_segment(&draft.link, field).await?;
         for collisions in 0..=MAX_COLLISIONS {
-            if !draft.has_alias {
-                let secret = &self.deployment().await?.secret;
-                let context =
-                    CodeContext { destination: &draft.link.url, collisions, secret, store: &*self.store };
-                // Only a reserved word can fail here.
-                let Ok(code) = Code::alias(&self.codes.propose(context).await?) else { continue };
-                draft.link.key.1 = code;
-            }
+            let Some(code) = self.propose(draft, collisions).await? else { continue };
+            draft.link.key.1 = code;
             let now = self.now();
             let mut writes = draft.writes(now, self.settings.retention)?;
             let mut add = |write: Option<Write>| {
@@ -216,17 +215,39 @@ impl Service {
             let repeat_at = add(idempotency.map(|idempotency| idempotency.write(&draft.link, now)));
             let reuse_at = add(draft.reuse.as_ref().map(|reuse| reuse.write(&draft.link, now)));
 
-            let Commit::Refused(failed) = self.store.commit(writes).await? else { return Ok(Claimed::Done) };
+            let holding_from = writes.len();
+            writes.extend_from_slice(&holding);
+
+            let committed = self.store.commit(writes).await;
+            if draft.naming.is_for_people() || draft.link.key.1.depth() > 1 {
+                self.visits.links.notice(&draft.link.key);
+            }
+            let Commit::Refused(failed) = committed? else { return Ok(Claimed::Done) };
             let has_failed = |at: Option<usize>| at.is_some_and(|at| failed.contains(&at));
             if has_failed(repeat_at) {
                 return Err(Idempotency::conflict());
-            } else if has_failed(reuse_at) {
+            } else if has_failed(reuse_at) || failed.iter().any(|at| *at >= holding_from) {
                 return Ok(Claimed::Overtaken);
-            } else if draft.has_alias {
+            } else if draft.naming.is_alias() {
                 return self.explain_refused_alias(draft, failed.contains(&0)).await;
             }
         }
         Err(exhausted())
+    }
+
+    /// None for one that is rude or reserved.
+    async fn propose(&self, draft: &Draft, collisions: u32) -> Result<Option<Code>> {
+        let generated = match draft.naming {
+            Naming::Alias(_) => String::new(),
+            Naming::Generated { style: CodeStyle::Print, .. } => code_for_print(self.settings.code_length),
+            Naming::Generated { style: CodeStyle::Base62, .. } => {
+                let secret = &self.deployment().await?.secret;
+                let context =
+                    CodeContext { destination: &draft.link.url, collisions, secret, store: &*self.store };
+                self.codes.propose(context).await?
+            }
+        };
+        Ok(draft.naming.code(&generated).ok().filter(|_| !is_rude(&generated)))
     }
 
     /// After a refusal that its own claim, or its folded form's, may have caused.
@@ -255,6 +276,6 @@ impl Service {
 enum Claimed {
     Done,
     AliasTaken,
-    /// There is a link to reuse after all, or a twin of the alias to take into account.
+    /// There is a link to reuse after all, or a twin of the alias or of its first segment to take into account.
     Overtaken,
 }

@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{Claim, Link, Slot, SpentClicks, Status, Takedown};
+use shortstop_shared::link::{Claim, Link, Slot, SpentClicks, Status, Subpath, Takedown};
 use shortstop_shared::store::{Expect, Record, Write};
 
 use super::ImportedState;
 use super::changes::within_size;
+use super::naming::Naming;
 use super::options::MAX_COUNT;
 use super::repeats::Reuse;
 use super::spellings::{ARRIVED_TAKEN_DOWN, reserve};
@@ -20,7 +21,7 @@ use crate::settings::Period;
 /// A link that has passed every check. Unless it has an alias, its code is still to be found.
 pub(super) struct Draft {
     pub link: Link,
-    pub has_alias: bool,
+    pub naming: Naming,
     pub is_import: bool,
     pub clicks: u64,
     pub spent: u64,
@@ -34,7 +35,7 @@ impl Draft {
     pub fn of(link: Link) -> Self {
         Self {
             link,
-            has_alias: false,
+            naming: Naming::DEFAULT,
             is_import: false,
             clicks: 0,
             spent: 0,
@@ -52,25 +53,29 @@ impl Draft {
             Ok(Slot::Reserved(reservation)) if folded.is_none() => reservation.aliases,
             _ => Vec::new(),
         };
-        let claim = Claim {
+        let mut claim = Claim {
             owner: owner.clone(),
             created_at: *created_at,
             takedown: takedown.clone(),
-            generated: !self.has_alias,
+            generated: !self.naming.is_for_people(),
             twins,
             created_by: created_by.clone(),
             moved_at: None,
+            forward_path: false,
+            end: None,
         };
+        claim.describe(&self.link);
         let claim_is =
             if folded.is_none() { Expect::still(self.folded_slot.as_ref()) } else { Expect::Absent };
         let mut writes = vec![
             Write::Put(Record::of(key.of::<Claim>(), &claim), claim_is),
             Write::Put(within_size(self.link.record(now, retention.0))?, Expect::Anything),
         ];
-        writes.extend(match self.has_alias {
+        writes.extend(match self.naming.is_for_people() {
             true => reserve(key, Some(owner), self.folded_slot.as_ref())?,
             false => folded.map(|folded| Write::Check(folded.of::<Claim>(), Expect::Absent)),
         });
+        writes.extend((key.1.depth() > 1).then(|| Write::Put(Subpath::record(key), Expect::Anything)));
         if self.clicks > 0 {
             let total = Total { clicks: self.clicks, ..Total::default() };
             writes.push(Write::Put(Record::of(Total::of_link(key), &total), Expect::Anything));

@@ -3,7 +3,7 @@
 use std::mem::DropGuard;
 
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{Claim, CodeRecords, Link, LinkKey, SpentClicks};
+use shortstop_shared::link::{Claim, CodeRecords, End, Link, LinkKey, SpentClicks};
 use shortstop_shared::store::{Expect, Record, Stored, Write};
 
 use super::access::{authorise, never_issued, removed};
@@ -14,7 +14,6 @@ use super::{LinkName, LinkPatch, LinkView};
 use crate::Service;
 use crate::accounts::{ActorRecord, Caller, Permission};
 use crate::contention::transact;
-use crate::destination::Destination;
 
 /// Someone who repoints a poster must not be left believing that it worked.
 fn require_effective_url(before: &Link, after: &Link) -> Result<()> {
@@ -45,7 +44,7 @@ impl Service {
             let mut link = match &before {
                 Some(link) => link.clone(),
                 None => {
-                    let url = changes.url.clone().ok_or_else(removed)?.into();
+                    let url = changes.url.clone().ok_or_else(removed)?;
                     // It starts afresh, and a limit set now counts from nothing.
                     state.spent = 0;
                     state.also.push(Write::Delete(key.of::<SpentClicks>(), Expect::Anything));
@@ -63,15 +62,14 @@ impl Service {
                 require_effective_url(before, &link)?;
             }
             // Only destinations can make it much larger, and nothing may stop a pause or a takedown.
-            if changes.url.is_some() || before.as_ref().is_none_or(|before| before.rules != link.rules) {
+            if changes.url.is_some()
+                || before
+                    .as_ref()
+                    .is_none_or(|before| (&before.rules, &before.ended_url) != (&link.rules, &link.ended_url))
+            {
                 within_size(link.record(now, self.settings.retention.0))?;
             }
-            // What was blocked while the link lay dormant must not come back with it.
-            let is_live = |link: &Link| link.status(state.spent, now).is_live();
-            let is_revived = is_live(&link) && !before.as_ref().is_some_and(is_live);
-            if is_revived || !before.is_some_and(|before| before.destinations().eq(link.destinations())) {
-                state.also.extend(self.screen_link(caller, &link).await?);
-            }
+            state.also.extend(self.screen_change(caller, before.as_ref(), &link, state.spent).await?);
             state.link = Some(link);
             Ok(state)
         };
@@ -84,18 +82,14 @@ impl Service {
         caller.require(Permission::Change)?;
         let delete = |mut state: LinkState| async {
             authorise(caller, Permission::Change, &state.claim)?;
-            if let Some(link) = &mut state.link {
-                link.deleted_at.get_or_insert(self.now());
+            match &mut state.link {
+                Some(link) => _ = link.deleted_at.get_or_insert(self.now()),
+                // So that its domain's `ended_url` no longer answers for it.
+                None => state.claim.end = state.claim.end.and(Some(End::Deletion)),
             }
             Ok(state)
         };
         self.revise(&self.link_key(name).await?, ActorRecord::from(caller), delete).await.map(drop)
-    }
-
-    /// Checks everywhere that the link leads. Returns what to write with it.
-    pub(super) async fn screen_link(&self, caller: &Caller, link: &Link) -> Result<Option<Write>> {
-        let destinations = link.destinations().map(Destination::parse).collect::<Result<Vec<_>>>()?;
-        Ok(self.screen(caller, &destinations).await?.follow_up(&link.key, self.now()))
     }
 
     pub(super) async fn view_of_state(&self, state: LinkState) -> Result<LinkView> {
@@ -123,9 +117,11 @@ impl Service {
             let before =
                 LinkState { claim, link: records.link.map(|link| link.value), spent, also: Vec::new() };
             let mut after = change(before.clone()).await?;
-            let claim_changed = after.claim != before.claim;
-            if after.link == before.link && !claim_changed {
+            if after.link == before.link && after.claim == before.claim {
                 return Ok((Vec::new(), (after, None)));
+            }
+            if let Some(link) = &after.link {
+                after.claim.describe(link);
             }
 
             let now = self.now();
@@ -134,7 +130,7 @@ impl Service {
                 None => self.last_revision(key).await?,
             } + 1;
             let mut writes = std::mem::take(&mut after.also);
-            writes.push(match claim_changed {
+            writes.push(match after.claim != before.claim {
                 true => Write::Put(Record::of(key.of::<Claim>(), &after.claim), Expect::Unchanged(stamp)),
                 false => Write::Check(key.of::<Claim>(), Expect::Unchanged(stamp)),
             });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::{CodeRecords, Link, SpentClicks, Status};
 use shortstop_shared::store::{Expect, Record, Write};
-use shortstop_shared::visit::VisitOutcome;
+use shortstop_shared::visit::{Entry, VisitOutcome};
 
 use crate::Service;
 use crate::abuse::Guesser;
@@ -28,7 +28,7 @@ impl Service {
             }
         }
         if link.max_clicks.is_none() {
-            return Ok(VisitOutcome::of(link, 0, self.now()));
+            return Ok(VisitOutcome::of(Entry::Link { link, spent: 0 }, self.now()));
         }
         let _turn = self.link_locks.lock(&link.key).await;
         let plan = || async {
@@ -40,7 +40,7 @@ impl Service {
             if latest.value.password != link.password {
                 return Err(Error::new(ErrorCode::WrongPassword, "The password has just been changed."));
             }
-            let outcome = VisitOutcome::of(Arc::new(latest.value), spent, self.now());
+            let outcome = VisitOutcome::of(Entry::Link { link: Arc::new(latest.value), spent }, self.now());
             let one_more = Write::Put(
                 Record::of(link.key.of::<SpentClicks>(), &SpentClicks { clicks: spent + 1 }),
                 as_read,

@@ -10,6 +10,7 @@ use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::store::{Key, Kind, Record, Store, Write};
 use tokio::sync::Mutex;
 
+use super::rude_words::is_rude;
 use crate::secret::{keyed_digest, random_text};
 
 const BASE62: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
@@ -20,7 +21,7 @@ const BLOCK_TRIES: u128 = 1_000;
 /// What a strategy may draw on.
 pub struct CodeContext<'a> {
     pub destination: &'a str,
-    /// How many proposals for this link were taken or reserved.
+    /// How many proposals for this link were taken, reserved or rude.
     pub collisions: u32,
     /// The deployment's own, the same on every instance.
     pub secret: &'a str,
@@ -64,6 +65,12 @@ impl FromStr for StrategyName {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CodeLength(u8);
+
+impl CodeLength {
+    pub(super) fn base62_codes(self) -> u128 {
+        62u128.pow(self.0.into())
+    }
+}
 
 impl Default for CodeLength {
     fn default() -> Self {
@@ -118,10 +125,16 @@ struct Hash {
 impl CodeStrategy for Hash {
     async fn propose(&self, context: CodeContext<'_>) -> Result<String> {
         // Destinations repeat, so a fixed sequence of salts would soon run out.
-        let salt = if context.collisions == 0 { String::new() } else { random_text(16) };
-        let digest = keyed_digest(context.secret, &["hash code", &salt, context.destination]);
-        let number = digest[..16].iter().fold(0, |number, byte| number << 8 | u128::from(*byte));
-        Ok(spell(digits(number, self.length)))
+        let mut salt = if context.collisions == 0 { String::new() } else { random_text(16) };
+        loop {
+            let digest = keyed_digest(context.secret, &["hash code", &salt, context.destination]);
+            let number = digest[..16].iter().fold(0, |number, byte| number << 8 | u128::from(*byte));
+            match spell(digits(number, self.length)) {
+                // Passed over here, so that a destination's first code stays reproducible.
+                code if is_rude(&code) => salt = code,
+                code => return Ok(code),
+            }
+        }
     }
 }
 

@@ -66,6 +66,7 @@ impl HistoryRecord {
             (false, true) => "taken_down",
             (true, false) => "takedown_lifted",
             _ if before.claim.owner != after.claim.owner => "moved",
+            _ if after.link.is_none() && before.claim.end != after.claim.end => "deleted",
             _ if is_ended(before) == is_ended(after) => "edited",
             _ if is_ended(after) => "deleted",
             _ => "restored",

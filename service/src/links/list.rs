@@ -1,13 +1,14 @@
 //! Listing and searching a workspace's links, with bounded work for each page.
 
 use percent_encoding::percent_decode_str;
-use shortstop_shared::code::Code;
+use shortstop_shared::code::TypedPath;
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
-use shortstop_shared::link::{CodeRecords, DomainId, Link, LinkKey, SpentClicks, Status};
+use shortstop_shared::link::{DomainId, Link, LinkKey, SpentClicks, Status};
 use shortstop_shared::store::{Record, StoreError, Stored};
-use shortstop_shared::visit::resolve;
+use shortstop_shared::visit::Entry;
 
 use super::LinkView;
+use super::near::Near;
 use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::field::refusal;
@@ -27,6 +28,8 @@ pub struct Filter {
     /// Words that must each be in the code, destination, title or a tag, in any case.
     pub text: Option<String>,
     pub tag: Option<String>,
+    /// A code that may be mistyped.
+    pub near: Option<String>,
     /// A status, or `all`. Without one, everything but deleted links.
     pub status: Option<String>,
 }
@@ -34,6 +37,7 @@ pub struct Filter {
 struct Matcher {
     words: Vec<String>,
     tag: Option<String>,
+    near: Option<Near>,
     statuses: Vec<Status>,
 }
 
@@ -59,11 +63,18 @@ impl Matcher {
         if words.len() > MAX_WORDS {
             return Err(refusal("q", format!("can have up to {MAX_WORDS} words")));
         }
-        Ok(Self { words, tag: given(&filter.tag), statuses })
+        Ok(Self {
+            words,
+            tag: given(&filter.tag),
+            near: given(&filter.near).as_deref().map(Near::new),
+            statuses,
+        })
     }
 
-    fn has_tag(&self, link: &Link) -> bool {
+    /// Whether it passes every filter but the words and the status.
+    fn admits(&self, link: &Link) -> bool {
         self.tag.as_ref().is_none_or(|wanted| link.tags.iter().any(|tag| tag.to_lowercase() == *wanted))
+            && self.near.as_ref().is_none_or(|near| near.includes(&link.key.1))
     }
 
     fn has_words(&self, link: &Link) -> bool {
@@ -102,18 +113,18 @@ impl Service {
         let has_status = |link: &Link, spent| matcher.statuses.contains(&link.status(spent, now));
 
         // A code or short URL is looked up directly, so it is found at once however old it is.
-        let (exact, records) = match self.pasted(filter.text.as_deref().unwrap_or_default()).await {
+        let (exact, entry) = match self.pasted(filter.text.as_deref().unwrap_or_default()).await {
             // If it is damaged and the caller's own, the walk reports it.
             Err(error) if error.fault == Fault::Internal => (None, None),
             pasted => pasted?.unzip(),
         };
         let (mut found, mut damaged) = (Vec::new(), Vec::new());
-        if let (Some(records), None) = (records, &pager.position) {
-            let spent = records.clicks_spent();
-            let is_wanted = |link: &Link| {
-                link.owner == caller.workspace.id && matcher.has_tag(link) && has_status(link, spent)
-            };
-            found.extend(records.link.map(|link| link.value).filter(is_wanted).map(|link| (link, spent)));
+        if let (Some(Entry::Link { link, spent }), None) = (entry, &pager.position)
+            && link.owner == caller.workspace.id
+            && matcher.admits(&link)
+            && has_status(&link, spent)
+        {
+            found.push((Link::clone(&link), spent));
         }
 
         let mut next = pager.position.clone().or_else(|| Some(START.to_owned()));
@@ -129,7 +140,7 @@ impl Service {
             examined += page.records.len();
             examined_bytes += page.records.iter().map(|record| record.body.len()).sum::<usize>();
             let is_wanted = |link: &Link| {
-                matcher.has_tag(link) && matcher.has_words(link) && Some(&link.key) != exact.as_ref()
+                matcher.admits(link) && matcher.has_words(link) && Some(&link.key) != exact.as_ref()
             };
             for (record, read) in self.with_spent_clicks(page.records, is_wanted).await? {
                 match self.damage.skip(read) {
@@ -178,18 +189,27 @@ impl Service {
     }
 
     /// The issued code that a visit to this short URL would reach. A bare code is on the default domain.
-    async fn pasted(&self, text: &str) -> Result<Option<(LinkKey, CodeRecords)>> {
+    async fn pasted(&self, text: &str) -> Result<Option<(LinkKey, Entry)>> {
         let text = text.trim().split(['?', '#']).next().unwrap_or_default();
-        let address = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches(['/', '+']);
-        let (host, path) = address.split_once('/').map_or((None, address), |(host, path)| (Some(host), path));
-        let Ok(code) = Code::from_path(&format!("/{path}")) else { return Ok(None) };
-        let domain = match self.domain_id(host).await {
-            Err(error) if error.code == ErrorCode::UnknownDomain => DomainId::DEFAULT,
-            domain => domain?,
+        let address = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches('/');
+        let (host, path) = address.split_once('/').unwrap_or_default();
+        let on_host = match host.is_empty() {
+            true => None,
+            false => match self.domain_id(Some(host)).await {
+                Err(error) if error.code == ErrorCode::UnknownDomain => None,
+                domain => Some((domain?, path)),
+            },
         };
-        let read = |key: LinkKey| async move {
-            Ok(CodeRecords::read(&*self.store, &key).await?.into_slot().map(|records| (key, records)))
-        };
-        Ok(resolve(&LinkKey(domain, code), read).await?)
+        // What comes before the first slash may be an unregistered host, or the start of a code.
+        let as_code = (!text.contains("://")).then_some((DomainId::DEFAULT, address));
+        let on_any_host = on_host.is_none().then_some((DomainId::DEFAULT, path));
+        for (domain, path) in [on_host, as_code, on_any_host].into_iter().flatten() {
+            if let Ok(path) = TypedPath::parse(&format!("/{path}"))
+                && let Some((key, snapshot)) = self.fresh_finder().find(domain, &path, self.now()).await?
+            {
+                return Ok(Some((key, snapshot.entry)));
+            }
+        }
+        Ok(None)
     }
 }

@@ -15,11 +15,18 @@ mod history_record;
 mod import_row;
 mod list;
 mod moving;
+mod naming;
+mod near;
 mod option_types;
 mod options;
+mod paths;
 mod printing;
 mod repeats;
+mod rude_words;
 mod rules;
+mod schedule;
+mod screening;
+mod simulation;
 mod spellings;
 mod state;
 mod takedown;
@@ -35,15 +42,18 @@ pub use import_row::{ImportRow, ImportedState};
 pub use list::Filter;
 pub(crate) use moving::Move;
 pub use moving::MoveRequest;
+pub use naming::CodeStyle;
 pub use option_types::{LinkOption, ValueKind, is_set};
 pub use options::{
     LINK_OPTIONS, LinkPatch, LinkRequest, LinkView, MAX_TAG_LENGTH, MAX_TAGS, MAX_TITLE_LENGTH,
 };
 pub use printing::PrintRisk;
 pub use rules::{Device, Rule, Share};
-use shortstop_shared::link::{Claim, Link, Reservation, SpentClicks};
+use shortstop_shared::link::{Claim, Link, Reservation, SpentClicks, Subpath};
 use shortstop_shared::store::AnyKind;
+pub use simulation::{SimulatedVisit, Simulation};
 pub use spellings::already_issued;
+pub(crate) use spellings::spellings_owner;
 pub use takedown::TakedownRequest;
 
 pub(crate) const KINDS: &[AnyKind] = &[
@@ -55,5 +65,6 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<repeats::IdempotencyRecord>(),
     AnyKind::of::<repeats::ReusePointer>(),
     AnyKind::of::<Reservation>(),
+    AnyKind::of::<Subpath>(),
     AnyKind::of::<generation::CounterBlock>(),
 ];

@@ -1,10 +1,11 @@
 //! Moving a link to another workspace, which is all that ever changes a code's owner.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
-use shortstop_shared::error::{ErrorCode, Result};
+use shortstop_shared::error::{ErrorCode, Fault, Result};
 use shortstop_shared::link::{Claim, CodeRecords, LinkKey, Reservation, Slot, WorkspaceId};
-use shortstop_shared::store::{Expect, Write};
+use shortstop_shared::store::{Expect, Record, Write};
 
 use super::access::not_yours;
 use super::state::LinkState;
@@ -32,7 +33,8 @@ pub(crate) struct Move<'a> {
 }
 
 impl Service {
-    /// Moves the code with its history and clicks, and every other spelling of it. None if only the code is left.
+    /// Moves the code with its history and clicks, every other spelling of it, and every code that shares its
+    /// first segment. None if only the code is left.
     pub async fn move_link(
         &self,
         caller: &Caller,
@@ -51,7 +53,7 @@ impl Service {
             let step = Move { from, to, by: &caller.into(), is_logged_at_source: true };
             // The named code goes last, so that a move which stops half-way can be asked for again.
             let mut moved = self.move_twins(&key, step).await?;
-            self.move_code(&key, step).await?;
+            self.move_with_paths(&key, step).await?;
             // One may have been made meanwhile.
             moved.extend(self.move_twins(&key, step).await?);
             moved.push(key.clone());
@@ -68,21 +70,78 @@ impl Service {
         }
     }
 
-    /// Returns the codes that moved.
-    async fn move_twins(&self, key: &LinkKey, step: Move<'_>) -> Result<Vec<LinkKey>> {
-        let folded = key.folded_form().unwrap_or_else(|| key.clone());
+    /// The issued codes that differ from `key` only in their spelling, and may include it.
+    async fn twins(&self, key: &LinkKey) -> Result<Vec<LinkKey>> {
+        let folded = key.folded();
         let codes = match Slot::read(self.store.get_record(folded.of::<Claim>()).await?.as_ref())? {
             Slot::Free => Vec::new(),
             Slot::Reserved(reservation) => reservation.aliases,
             Slot::Issued(claim) => claim.twins.into_iter().chain([folded.1]).collect(),
         };
+        Ok(codes.into_iter().map(|code| LinkKey(key.0, code)).collect())
+    }
+
+    /// Moves the other spellings of the code and of its first segment. Returns the codes that moved.
+    async fn move_twins(&self, key: &LinkKey, step: Move<'_>) -> Result<Vec<LinkKey>> {
+        let mut twins = self.twins(key).await?;
+        if key.1.depth() > 1 {
+            twins.extend(self.twins(&key.first_segment()).await?);
+        }
         let mut moved = Vec::new();
-        for twin in codes.into_iter().filter(|code| *code != key.1).map(|code| LinkKey(key.0, code)) {
+        for twin in twins.into_iter().filter(|twin| twin != key) {
             if self.move_code(&twin, step).await? {
                 moved.push(twin);
             }
         }
         Ok(moved)
+    }
+
+    async fn move_reservation(
+        &self,
+        folded: &LinkKey,
+        from: &WorkspaceId,
+        to: &WorkspaceId,
+    ) -> Result<Option<Write>> {
+        let Some(there) = self.store.get_record(folded.of::<Claim>()).await? else { return Ok(None) };
+        Ok(match Slot::read(Some(&there)) {
+            Ok(Slot::Reserved(held)) if held.owner.as_ref() == Some(from) => {
+                let reservation = Reservation { owner: Some(to.clone()), ..held };
+                Some(Write::Put(there.rewritten(&reservation), Expect::Unchanged(there.stamp)))
+            }
+            _ => None,
+        })
+    }
+
+    /// The codes whose claims are among `records`, and are `owner`'s.
+    pub(crate) fn codes_of<'a>(
+        &self,
+        owner: &WorkspaceId,
+        records: impl IntoIterator<Item = &'a Record>,
+    ) -> Vec<LinkKey> {
+        let is_theirs = |record: &&Record| {
+            record.is::<Claim>()
+                && self.damage.skip(record.read::<Claim>()).is_some_and(|claim| claim.owner == *owner)
+        };
+        records.into_iter().filter(is_theirs).filter_map(|claim| LinkKey::stored_at(&claim.key)).collect()
+    }
+
+    /// Moves many codes with their clicks. Returns how many were there to move.
+    pub(crate) async fn move_codes(&self, codes: &[LinkKey], step: Move<'_>) -> Result<u64> {
+        let move_code = |key| async move {
+            match self.move_code(key, step).await {
+                // Its link is damaged, and must hold up no other.
+                Err(error) if error.fault == Fault::Internal => {
+                    error.log();
+                    Ok(false)
+                }
+                outcome => outcome,
+            }
+        };
+        let moving: Vec<_> = codes.iter().map(move_code).collect();
+        let outcomes: Vec<bool> =
+            stream::iter(moving).buffer_unordered(self.store.parallelism()).try_collect().await?;
+        self.transfer_clicks(codes).await?;
+        Ok(outcomes.into_iter().map(u64::from).sum())
     }
 
     /// One transaction, which no visit notices. Returns whether the code was there to move.
@@ -107,13 +166,9 @@ impl Service {
             }
             state.claim = Claim { owner: to.clone(), created_by, moved_at: Some(self.now()), ..state.claim };
             state.also.extend(self.redirect_clicks(key, from, to).await?);
-            if let Some(folded) = key.folded_form()
-                && let Some(there) = self.store.get_record(folded.of::<Claim>()).await?
-                && let Ok(Slot::Reserved(held)) = Slot::read(Some(&there))
-                && held.owner.as_ref() == Some(from)
-            {
-                let reservation = Reservation { owner: Some(to.clone()), ..held };
-                state.also.push(Write::Put(there.rewritten(&reservation), Expect::Unchanged(there.stamp)));
+            let first = Some(key.first_segment()).filter(|first| first != key).map(|first| first.folded());
+            for folded in key.folded_form().into_iter().chain(first) {
+                state.also.extend(self.move_reservation(&folded, from, to).await?);
             }
             Ok(state)
         };

@@ -5,6 +5,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueKind {
     Text,
+    Url,
     Tags,
     /// The time at which something begins.
     Time,
@@ -259,6 +260,11 @@ macro_rules! link_options {
             /// A registered host. The default domain if absent.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub domain: Option<String>,
+            /// Puts the generated code below this path, as in `sms/Ab3xY9z`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub path_prefix: Option<String>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub code_style: Option<$crate::links::CodeStyle>,
         }
 
         impl LinkRequest {

@@ -19,6 +19,7 @@ use shortstop_shared::routing;
 
 use super::option_types::link_options;
 use super::rules::{self, Rule};
+use crate::destination::Destination;
 use crate::expiry::{DateMeans, parse_time};
 use crate::field::{line, prose, refusal};
 use crate::secret::Secret;
@@ -80,12 +81,27 @@ link_options! {
             stored: bool = unchecked,
             view forward_query: bool = identity,
         }
-        /// Destinations by device, country, language or weight. The first that matches decides; `url` is the fallback.
+        /// Destinations by device, country, language, query, time or weight. The first that matches decides; `url` is the fallback.
         rules: List {
             label: "Rules", noun: "rules",
             request: Vec<Rule>,
             stored: Vec<routing::Rule> = rules::check,
             view rules: Vec<Rule> = rules::show,
+        }
+        /// Adds what follows the code in the visitor's path to the destination's, or puts it in place of `{path}` there.
+        forward_path: Flag {
+            label: "Path passed on", noun: "path forwarding",
+            request: bool,
+            stored: bool = unchecked,
+            #[serde(default)]
+            view forward_path: bool = identity,
+        }
+        /// Where visitors go once the link has expired or is used up.
+        ended_url: Url {
+            label: "After the end", noun: "ended URL",
+            request: String,
+            stored: Option<String> = ended_url,
+            view ended_url: Option<String> = identity,
         }
     }
 }
@@ -121,6 +137,10 @@ async fn password(password: Secret) -> Result<Option<PasswordHash>> {
 
 async fn start(text: String) -> Result<Option<Timestamp>> {
     parse_time(&text, DateMeans::Start, &TimeZone::UTC).map(Some).map_err(|error| error.in_field("starts_at"))
+}
+
+async fn ended_url(text: String) -> Result<Option<String>> {
+    Ok(Some(Destination::parse(&text).map_err(|error| error.in_field("ended_url"))?.into()))
 }
 
 async fn click_limit(limit: u64) -> Result<Option<u64>> {

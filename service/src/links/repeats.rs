@@ -13,6 +13,7 @@ use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::{CodeRecords, GRACE, Link, LinkKey, PasswordHash};
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
 
+use super::naming::{CodeStyle, Naming};
 use super::{ImportedState, LinkRequest, LinkView};
 use crate::accounts::{Caller, Permission};
 use crate::expiry::Expiry;
@@ -105,7 +106,7 @@ pub(super) struct Reuse {
 }
 
 impl Reuse {
-    pub fn new(caller: &Caller, link: &Link, has_alias: bool, expiry: Expiry) -> Self {
+    pub fn new(caller: &Caller, link: &Link, naming: &Naming, expiry: Expiry) -> Self {
         let expiry = match expiry {
             Expiry::Unstated => json!("default"),
             Expiry::Never => json!("never"),
@@ -119,7 +120,11 @@ impl Reuse {
         let mut options = vec![
             json!(link.owner),
             json!(link.key.0),
-            json!(has_alias.then_some(&link.key.1)),
+            match naming {
+                Naming::Alias(alias) => json!(alias),
+                Naming::Generated { prefix: None, style: CodeStyle::Base62 } => json!(null),
+                Naming::Generated { prefix, style } => json!([prefix, style]),
+            },
             json!(link.url),
             expiry,
         ];

@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::code::Code;
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, Slot, WorkspaceId};
+use shortstop_shared::link::{Claim, DomainId, Link, LinkKey, Reservation, Slot, WorkspaceId};
 use shortstop_shared::store::{Expect, Kind, Record, Store, Write};
 
 use crate::Service;
@@ -54,6 +54,15 @@ pub(super) fn reserve(
     Ok((reservation != before).then(|| Write::Put(record, Expect::still(there))))
 }
 
+/// Who holds the spellings of `key` in a store, if one workspace does.
+pub(crate) async fn spellings_owner(store: &dyn Store, key: &LinkKey) -> Result<Option<WorkspaceId>> {
+    Ok(match Slot::read(store.get_record(key.folded().of::<Claim>()).await?.as_ref()) {
+        Ok(Slot::Issued(claim)) => Some(claim.owner),
+        Ok(Slot::Reserved(reservation)) => reservation.owner,
+        Ok(Slot::Free) | Err(_) => None,
+    })
+}
+
 impl Service {
     /// Refuses an alias that would draw visitors away from another workspace's link, or from a takedown.
     pub(super) async fn require_own_spelling(
@@ -66,10 +75,7 @@ impl Service {
             Slot::Free => return Ok(()),
             Slot::Issued(claim) => (claim.owner == link.owner, vec![claim]),
             Slot::Reserved(Reservation { owner, aliases }) => {
-                let keys: Vec<_> =
-                    aliases.into_iter().map(|code| LinkKey(link.key.0, code).of::<Claim>()).collect();
-                let claims = self.store.get_all::<Claim>(&keys).await?.into_iter().flatten();
-                (owner.as_ref() == Some(&link.owner), claims.map(|claim| claim.value).collect())
+                (owner.as_ref() == Some(&link.owner), self.claims_of(link.key.0, aliases).await?)
             }
         };
         // A twin that arrived taken down never had visitors here, and may be from the same export.
@@ -78,9 +84,17 @@ impl Service {
             return Ok(());
         }
         let alias = quoted(link.key.1.as_str());
-        Err(alias_taken(format!(
-            "The alias {alias} is too like one that is taken. Capitals do not set them apart."
-        )))
+        Err(alias_taken(match twins.is_empty() {
+            true => format!("The alias {alias} is taken, by links that begin with it."),
+            false => {
+                format!("The alias {alias} is too like one that is taken. Capitals do not set them apart.")
+            }
+        }))
+    }
+
+    pub(super) async fn claims_of(&self, domain: DomainId, codes: Vec<Code>) -> Result<Vec<Claim>> {
+        let keys: Vec<_> = codes.into_iter().map(|code| LinkKey(domain, code).of::<Claim>()).collect();
+        Ok(self.store.get_all::<Claim>(&keys).await?.into_iter().flatten().map(|claim| claim.value).collect())
     }
 
     /// Has each alias whose claim is among `records` hold its folded form, as format 1 did not.
@@ -109,7 +123,7 @@ impl Service {
 
 async fn reserve_stored(store: &dyn Store, alias: LinkKey, owner: Option<WorkspaceId>) -> Result<()> {
     let plan = || async {
-        let there = store.get_record(alias.folded_form().as_ref().unwrap_or(&alias).of::<Claim>()).await?;
+        let there = store.get_record(alias.folded().of::<Claim>()).await?;
         Ok((reserve(&alias, owner.as_ref(), there.as_ref())?.into_iter().collect(), ()))
     };
     transact(store, plan).await

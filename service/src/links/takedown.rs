@@ -42,14 +42,10 @@ impl Service {
     pub async fn lift_takedown(&self, caller: &Caller, name: LinkName<'_>) -> Result<()> {
         caller.require(Permission::Administer)?;
         let lift = |state: LinkState| async {
-            let was_down = state.claim.takedown.is_some();
+            let before = state.link.clone();
             let mut state = state.with_takedown(None);
-            // One that stays dormant is screened when it comes back.
-            if let Some(link) = &state.link
-                && was_down
-                && link.status(state.spent, self.now()).is_live()
-            {
-                state.also.extend(self.screen_link(caller, link).await?);
+            if let Some(link) = &state.link {
+                state.also.extend(self.screen_change(caller, before.as_ref(), link, state.spent).await?);
             }
             Ok(state)
         };

@@ -76,6 +76,22 @@ impl LinkKey {
         Some(Self(self.0, self.1.folded_form()?))
     }
 
+    /// Where its spellings are held.
+    pub fn folded(&self) -> Self {
+        self.folded_form().unwrap_or_else(|| self.clone())
+    }
+
+    pub fn first_segment(&self) -> Self {
+        Self(self.0, self.1.first_segment())
+    }
+
+    /// Itself, and then the forms in which a visit looks for it.
+    pub fn spellings(&self) -> impl Iterator<Item = Self> + use<> {
+        let plain = self.plain_form();
+        let folded = plain.as_ref().unwrap_or(self).folded_form();
+        [Some(self.clone()), plain, folded].into_iter().flatten()
+    }
+
     pub(super) fn partition(&self) -> String {
         format!("link#{self}")
     }

@@ -3,18 +3,21 @@
 mod key;
 mod records;
 mod status;
+mod subpath;
 
 use std::borrow::Cow;
 use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 pub use key::{AccountId, DomainId, LinkKey, WorkspaceId};
-pub use records::{Claim, CodeRecords, Reservation, Slot, SpentClicks};
+pub use records::{Claim, CodeRecords, End, Reservation, Slot, SpentClicks};
 use serde::{Deserialize, Serialize};
 pub use status::Status;
+pub use subpath::Subpath;
 
 use crate::clock::{after, days};
-use crate::routing::{self, Rule, Visitor};
+use crate::code::TypedPath;
+use crate::routing::{self, Route, Rule, UnsafePath, Visitor};
 use crate::store::{Kind, Record, Upgrade};
 
 /// The least time that an expired or deleted link stays, so that its owner can bring it back whole.
@@ -62,6 +65,10 @@ pub struct Link {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forward_path: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_url: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deleted_at: Option<Timestamp>,
@@ -81,7 +88,7 @@ impl Kind for Link {
     fn version(&self) -> u32 {
         // Without `..`, so that a new field does not compile until it is given its version here.
         let Self {
-            key: _,
+            key,
             owner: _,
             url: _,
             created_at: _,
@@ -93,13 +100,17 @@ impl Kind for Link {
             max_clicks: _,
             password: _,
             forward_query: _,
-            rules: _,
+            rules,
+            forward_path,
+            ended_url,
             paused: _,
             deleted_at: _,
             takedown: _,
             created_by,
         } = self;
-        if created_by.is_some() { 2 } else { 1 }
+        let has_paths = *forward_path || key.1.depth() > 1;
+        let is_format_1 = created_by.is_none() && !has_paths && ended_url.is_none();
+        if is_format_1 && rules.iter().all(Rule::is_format_1) { 1 } else { 2 }
     }
 }
 
@@ -120,6 +131,8 @@ impl Link {
             password: None,
             forward_query: false,
             rules: Vec::new(),
+            forward_path: false,
+            ended_url: None,
             paused: false,
             deleted_at: None,
             takedown: None,
@@ -155,17 +168,36 @@ impl Link {
     }
 
     pub fn depends_on_visitor(&self) -> bool {
-        self.is_gated() || self.forward_query || !self.rules.is_empty()
+        self.is_gated() || self.forward_query || self.rules.iter().any(Rule::depends_on_visitor)
     }
 
-    /// The first matching rule's destination, or else the link's own, with the query if it is forwarded.
-    pub fn destination_for(&self, visitor: &Visitor, rng: &mut impl rand::Rng) -> Cow<'_, str> {
-        let url = routing::by_rules(&self.rules, visitor, rng).unwrap_or(&self.url);
-        if self.forward_query && !visitor.query.is_empty() {
-            routing::with_query(url, visitor.query).into()
-        } else {
-            url.into()
+    /// Whether every visit goes to `url` as it stands.
+    pub fn is_fixed(&self) -> bool {
+        self.rules.is_empty() && !self.forward_query && !self.forward_path
+    }
+
+    /// The part of a path that it answers which it passes on.
+    pub fn rest_of<'a>(&self, path: &TypedPath<'a>) -> &'a str {
+        if self.forward_path { path.rest_after(self.key.1.depth()) } else { "" }
+    }
+
+    /// The first matching rule's destination, or else the link's own.
+    pub fn route(&self, visitor: &Visitor, rng: &mut impl rand::Rng) -> Result<Route<'_>, UnsafePath> {
+        let rule = routing::deciding_rule(&self.rules, visitor);
+        let chosen = rule.and_then(|rule| self.rules[rule].choose(&self.key, visitor, rng));
+        Ok(Route { rule, url: self.forwarded(chosen.unwrap_or(&self.url), visitor)? })
+    }
+
+    /// One of its destinations, with the visitor's path and query if they are forwarded.
+    pub fn forwarded<'a>(&self, url: &'a str, visitor: &Visitor) -> Result<Cow<'a, str>, UnsafePath> {
+        let mut url = Cow::from(url);
+        if self.forward_path {
+            url = routing::with_path(&url, visitor.path)?.into();
         }
+        if self.forward_query && !visitor.query.is_empty() {
+            url = routing::with_query(&url, visitor.query).into();
+        }
+        Ok(url)
     }
 
     /// Whether `url` is no visitor's destination.
@@ -173,16 +205,23 @@ impl Link {
         routing::catch_everyone(&self.rules)
     }
 
-    /// Everywhere that the link can lead.
+    /// Everywhere that the link can lead while it is active.
     pub fn destinations(&self) -> impl Iterator<Item = &str> {
         std::iter::once(self.url.as_str()).chain(self.rules.iter().flat_map(Rule::destinations))
     }
 
+    /// What abuse checks look at: each destination as a bare visit gets it, and where the end leads.
+    pub fn screened_urls(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let bare = |url| if self.forward_path { routing::without_placeholder(url) } else { Cow::from(url) };
+        self.destinations().map(bare).chain(self.ended_url.as_deref().map(Cow::from))
+    }
+
     /// When the store may remove the link. An expired one stays as long as its statistics do, which with
-    /// no `retention` is for good. Never in the past: DynamoDB ignores old TTLs.
+    /// no `retention` is for good, as it is with an `ended_url`. Never in the past: DynamoDB ignores old TTLs.
     pub fn removable_at(&self, now: Timestamp, retention: Option<SignedDuration>) -> Option<Timestamp> {
         let (end, kept_for) = match self.deleted_at {
             Some(deleted_at) => (deleted_at, GRACE),
+            None if self.ended_url.is_some() => return None,
             None => (self.expires_at?, retention?.max(GRACE)),
         };
         Some(after(end.max(now), kept_for))

@@ -25,6 +25,19 @@ pub struct Claim {
     pub created_by: Option<AccountId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_at: Option<Timestamp>,
+    /// A copy of the link's, so that one read of claims finds which link answers a path.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forward_path: bool,
+    /// Why the link will be removed, or was. Format 1 did not say, and a release that drops this only makes it safer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end: Option<End>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    Expiry,
+    Deletion,
 }
 
 impl Kind for Claim {
@@ -32,17 +45,24 @@ impl Kind for Claim {
     const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
 
     fn version(&self) -> u32 {
-        if self.created_by.is_some() { 2 } else { 1 }
+        if self.created_by.is_some() || self.forward_path { 2 } else { 1 }
     }
 }
 
 impl Claim {
+    /// Takes over what must be known without the link.
+    pub fn describe(&mut self, link: &Link) {
+        self.forward_path = link.forward_path;
+        self.end = link.deleted_at.map(|_| End::Deletion).or(link.expires_at.map(|_| End::Expiry));
+    }
+
     pub fn maker(&self) -> AccountId {
         self.created_by.clone().unwrap_or_else(|| AccountId(self.owner.0.clone()))
     }
 }
 
-/// Keeps a folded form for the owner of the aliases that have it, such as `sale` for `Sale`.
+/// Keeps a folded form for the owner of the aliases that have it, such as `sale` for `Sale`, and of the
+/// codes below it, such as `sale/shoes`.
 ///
 /// It stands where the folded form's own claim would, so one condition checks for both. That claim replaces it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,18 +14,18 @@ pub use record::{Key, Listing, Record, Stamp, Stored};
 /// The most writes that one [`Store::commit`] takes.
 pub const MAX_WRITES: usize = 100;
 
-/// Reads within one partition, which is all that following a link needs.
+/// Reads by key, which is all that following a link needs.
 #[async_trait]
 pub trait Partitions: Send + Sync {
     /// The records in `range`, read consistently, in order of their sort keys.
     async fn range(&self, range: Range) -> Result<Vec<Record>, StoreError>;
+
+    /// Reads consistently. The answer has one place for each key, in order.
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError>;
 }
 
 #[async_trait]
 pub trait Store: Partitions {
-    /// Reads consistently. The answer has one place for each key, in order.
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError>;
-
     /// Applies every write or none, once, and durably. No key may appear twice.
     async fn commit(&self, writes: Vec<Write>) -> Result<Commit, StoreError>;
 

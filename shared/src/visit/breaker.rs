@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 use crate::clock::{Clock, is_within};
-use crate::store::{Partitions, Range, Record, StoreError};
+use crate::store::{Key, Partitions, Range, Record, StoreError};
 
 /// One failed read may be bad luck, and must not fail the reads after it.
 const FAILURES_TO_OPEN: u32 = 2;
@@ -44,15 +44,12 @@ impl Breaker {
         }
         is_due
     }
-}
 
-#[async_trait]
-impl Partitions for Breaker {
-    async fn range(&self, range: Range) -> Result<Vec<Record>, StoreError> {
+    async fn guard<T>(&self, read: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
         if !self.admits() {
             return Err(StoreError::Unavailable("its last reads failed".into()));
         }
-        let result = self.inner.range(range).await;
+        let result = read.await;
         let mut outage = self.outage.lock();
         if let Err(StoreError::Unavailable(cause)) = &result {
             tracing::error!(cause, "a read for a visitor failed");
@@ -61,5 +58,16 @@ impl Partitions for Breaker {
             outage.failures = 0;
         }
         result
+    }
+}
+
+#[async_trait]
+impl Partitions for Breaker {
+    async fn range(&self, range: Range) -> Result<Vec<Record>, StoreError> {
+        self.guard(self.inner.range(range)).await
+    }
+
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Record>>, StoreError> {
+        self.guard(self.inner.get_many(keys)).await
     }
 }

@@ -5,15 +5,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use jiff::{SignedDuration, Timestamp};
 use quick_cache::Weighter;
 
+use super::lookup::{Entry, Lookup, Snapshot};
 use super::packed::PackedLink;
-use super::{Entry, Lookup, Snapshot};
 use crate::clock::is_within;
 use crate::directory::FRESH_FOR;
 use crate::link::{LinkKey, Slot, Status};
 use crate::store::StoreError;
 
 /// How long a copy keeps redirecting while the store is unreachable.
-const USABLE_IN_OUTAGE: SignedDuration = SignedDuration::from_hours(1);
+pub(super) const USABLE_IN_OUTAGE: SignedDuration = SignedDuration::from_hours(1);
 
 /// What the allocator and the table spend on an entry beyond the link's own size.
 const ENTRY_OVERHEAD: usize = 200;
@@ -64,6 +64,12 @@ impl<L> Cached<L> {
         self.copies.remove(key);
     }
 
+    /// What a look-up would give without a read.
+    pub fn fresh(&self, key: &LinkKey, now: Timestamp) -> Option<Snapshot> {
+        let copy = self.copies.get(key).filter(|copy| is_within(FRESH_FOR, copy.read_at, now))?;
+        Some(copy.snapshot(key, false))
+    }
+
     pub fn bytes(&self) -> u64 {
         self.copies.weight()
     }
@@ -93,8 +99,8 @@ impl<L: Lookup> Lookup for Cached<L> {
         let edits_before = self.edits.load(Ordering::SeqCst);
         match self.inner.look_up(key, now).await {
             Ok(slot) => {
-self.keep(key, &slot, edits_before);
-Ok(slot)
+                self.keep(key, &slot, edits_before);
+                Ok(slot)
             }
             Err(error @ StoreError::Unreadable(_)) => Err(error),
             Err(error) => copy

@@ -1,8 +1,9 @@
 //! How long a shared cache may keep a redirect.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::link::Link;
+use crate::routing::next_change;
 
 /// An edit is live everywhere within this many seconds.
 const PROPAGATION: i64 = 60;
@@ -11,7 +12,7 @@ const MOST_IN_ALL: i64 = 300;
 /// Caches count in whole seconds from when the answer reaches them, so they can run this much late.
 const CACHE_ROUNDING: i64 = 1;
 
-/// In seconds. Together they end before the link does.
+/// In seconds. Together they end before the link does, and before its rules send visitors elsewhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lifetime {
     pub fresh: i64,
@@ -24,7 +25,9 @@ impl Lifetime {
         if link.depends_on_visitor() {
             return None;
         }
-        let left = link.expires_at.map_or(i64::MAX, |end| now.duration_until(end).as_secs() - CACHE_ROUNDING);
+        let change = next_change(&link.rules, now, SignedDuration::from_secs(MOST_IN_ALL + CACHE_ROUNDING));
+        let end = link.expires_at.into_iter().chain(change).min();
+        let left = end.map_or(i64::MAX, |end| now.duration_until(end).as_secs() - CACHE_ROUNDING);
         let total = left.min(MOST_IN_ALL);
         let age = now.duration_since(read_at).as_secs().max(0);
         let fresh = if in_outage { IN_OUTAGE } else { PROPAGATION - age }.min(total);

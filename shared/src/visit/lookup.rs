@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::link::{CodeRecords, Link, LinkKey, Slot};
+use crate::link::{CodeRecords, End, Link, LinkKey, Slot};
 use crate::store::{Partitions, StoreError};
 
 #[derive(Clone, Debug)]
@@ -12,11 +12,22 @@ pub enum Entry {
     /// Only the claim is left.
     Removed {
         taken_down: bool,
+        end: Option<End>,
+        forward_path: bool,
     },
     Link {
         link: Arc<Link>,
         spent: u64,
     },
+}
+
+impl Entry {
+    pub fn forwards_path(&self) -> bool {
+        match self {
+            Self::Removed { forward_path, .. } => *forward_path,
+            Self::Link { link, .. } => link.forward_path,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -43,9 +54,14 @@ impl Lookup for StoreLookup {
             let spent = records.clicks_spent();
             let entry = match records.link {
                 Some(link) => Entry::Link { link: Arc::new(link.value), spent },
-                None => Entry::Removed {
-                    taken_down: records.claim.is_some_and(|claim| claim.value.takedown.is_some()),
-                },
+                None => {
+                    let claim = records.claim.as_ref().map(|claim| &claim.value);
+                    Entry::Removed {
+                        taken_down: claim.is_some_and(|claim| claim.takedown.is_some()),
+                        end: claim.and_then(|claim| claim.end),
+                        forward_path: claim.is_some_and(|claim| claim.forward_path),
+                    }
+                }
             };
             Snapshot { entry, read_at: now, stale: false }
         }))

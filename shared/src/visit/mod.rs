@@ -2,54 +2,46 @@
 
 mod breaker;
 mod cache;
+mod candidates;
+mod finder;
 mod lifetime;
 mod lookup;
+mod outcome;
 mod packed;
+mod prefixes;
 mod resolve;
 
 use std::sync::Arc;
 
 use breaker::Breaker;
-pub use cache::Cached;
+pub use finder::LinkFinder;
 use jiff::Timestamp;
 pub use lifetime::Lifetime;
-pub use lookup::{Entry, Lookup, Snapshot, StoreLookup};
+pub use lookup::{Entry, Snapshot};
+pub use outcome::VisitOutcome;
 pub use resolve::resolve;
 
+use crate::blocklist::BlocklistCache;
 use crate::clock::Clock;
+use crate::code::TypedPath;
 use crate::directory::{AppFile, AppFileContent, DirectoryCache, DirectoryCopy, FRESH_FOR};
-use crate::link::{DomainId, Link, LinkKey, Status};
+use crate::link::{DomainId, Link};
+use crate::routing::{Route, UnsafePath, Visitor};
 use crate::store::{Partitions, Range, StoreError};
 
-/// What a visitor gets for a code.
-#[derive(Debug)]
-pub enum VisitOutcome {
-    /// The link is active. `lifetime` says how long a shared cache may keep its redirect.
-    Active {
-        link: Arc<Link>,
-        lifetime: Option<Lifetime>,
-    },
-    NeverIssued,
-    /// Paused or not yet started.
-    Dormant,
-    Gone(Status),
-}
-
-impl VisitOutcome {
-    pub fn of(link: Arc<Link>, spent: u64, now: Timestamp) -> Self {
-        match link.status(spent, now) {
-            Status::Active => Self::Active { link, lifetime: None },
-            Status::Paused | Status::Scheduled => Self::Dormant,
-            ended => Self::Gone(ended),
-        }
-    }
+/// Why an active link does not take a visitor where their path leads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathRefusal {
+    Unsafe,
+    Blocked,
 }
 
 /// The read side of a deployment, with its caches.
 pub struct Visits {
     pub clock: Arc<dyn Clock>,
     pub directory: DirectoryCache,
-    pub links: Cached<StoreLookup>,
+    pub links: LinkFinder,
+    pub blocklist: BlocklistCache,
     store: Arc<dyn Partitions>,
 }
 
@@ -64,21 +56,23 @@ impl Visits {
         Self {
             clock,
             directory: DirectoryCache::new(store.clone(), fallback_base_url),
-            links: Cached::new(StoreLookup(store.clone()), cache_bytes),
+            links: LinkFinder::new(store.clone(), cache_bytes),
+            blocklist: BlocklistCache::default(),
             store,
         }
     }
 
-    /// What a visitor gets who asks for `key`.
+    /// What a visitor gets who asks for `path`.
     ///
-    /// `routed_at` is when the host was last known to belong to the key's domain.
+    /// `routed_at` is when the host was last known to belong to `domain`.
     pub async fn find(
         &self,
-        key: &LinkKey,
+        domain: DomainId,
+        path: &TypedPath<'_>,
         routed_at: Timestamp,
         now: Timestamp,
     ) -> Result<VisitOutcome, StoreError> {
-        let found = resolve(key, |key| async move { self.links.look_up(&key, now).await }).await?;
+        let found = self.links.find(domain, path, now).await?.map(|(_, snapshot)| snapshot);
         let read_at = found.as_ref().map_or(now, |snapshot| snapshot.read_at);
         if read_at.duration_since(routed_at) > FRESH_FOR {
             return Err(StoreError::Unavailable("the host may have been given to another domain".into()));
@@ -86,18 +80,28 @@ impl Visits {
         let Some(snapshot) = found else { return Ok(VisitOutcome::NeverIssued) };
         // The read may have taken a while, and expiry is exact.
         let now = if snapshot.read_at == now || snapshot.stale { self.clock.now() } else { now };
-        Ok(match snapshot.entry {
-            Entry::Removed { taken_down: true } => VisitOutcome::Gone(Status::TakenDown),
-            Entry::Removed { taken_down: false } => VisitOutcome::Gone(Status::Expired),
-            Entry::Link { link, spent } => match VisitOutcome::of(link, spent, now) {
-                VisitOutcome::Active { link, .. } => {
-                    let read_at = snapshot.read_at.min(routed_at);
-                    let lifetime = Lifetime::of(&link, read_at, snapshot.stale, now);
-                    VisitOutcome::Active { link, lifetime }
-                }
-                inactive => inactive,
-            },
-        })
+        let mut outcome = VisitOutcome::of(snapshot.entry, now);
+        if let VisitOutcome::Active { link, lifetime } = &mut outcome {
+            *lifetime = Lifetime::of(link, snapshot.read_at.min(routed_at), snapshot.stale, now);
+        }
+        Ok(outcome)
+    }
+
+    /// Where an active link sends this visitor.
+    pub async fn route<'a>(
+        &self,
+        link: &'a Link,
+        visitor: &Visitor<'_>,
+        now: Timestamp,
+    ) -> Result<Result<Route<'a>, PathRefusal>, StoreError> {
+        let route = match link.route(visitor, &mut rand::rng()) {
+            Ok(route) => route,
+            Err(UnsafePath) => return Ok(Err(PathRefusal::Unsafe)),
+        };
+        // No check of the link has seen the part that the visitor chose.
+        let is_blocked =
+            !visitor.path.is_empty() && self.blocklist.covers(&*self.store, &route.url, now).await?;
+        Ok(if is_blocked { Err(PathRefusal::Blocked) } else { Ok(route) })
     }
 
     pub async fn app_file(&self, domain: DomainId, file: AppFile) -> Result<Option<String>, StoreError> {

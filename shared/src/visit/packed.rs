@@ -53,8 +53,11 @@ impl PackedLink {
             Self::Plain { url, .. } => return url.len(),
             Self::Whole(link) => link,
         };
-        let labels = link.title.iter().chain(&link.tags).map(String::as_str);
-        let conditions = link.rules.iter().flat_map(|rule| rule.country.iter().chain(&rule.language));
+        let labels = link.title.iter().chain(&link.tags).chain(&link.ended_url).map(String::as_str);
+        let conditions = link.rules.iter().flat_map(|rule| {
+            let parameters = rule.query.iter().flat_map(|(name, values)| values.iter().chain([name]));
+            rule.country.iter().chain(&rule.language).chain(parameters)
+        });
         let texts = link.destinations().chain(labels).chain(conditions.map(String::as_str));
         let text: usize = texts.map(|text| text.len() + size_of::<String>()).sum();
         size_of::<Link>() + size_of_val(link.rules.as_slice()) + link.key.1.as_str().len() + text

@@ -1,4 +1,4 @@
-//! Which link a typed code means. Visits, click counting and search all ask here.
+//! Which link a typed code means.
 
 use crate::link::{LinkKey, Slot};
 use crate::store::StoreError;
@@ -13,9 +13,7 @@ where
 {
     let mut slot = read(typed.clone()).await?;
     if matches!(slot, Slot::Free) {
-        let plain = typed.plain_form();
-        let folded = plain.as_ref().unwrap_or(typed).folded_form();
-        for key in plain.into_iter().chain(folded) {
+        for key in typed.spellings().skip(1) {
             if matches!(slot, Slot::Free) {
                 slot = read(key).await?;
             }

@@ -31,7 +31,8 @@ async fn every_way_onward_stays_in_the_workspace(host: Host) {
         for address in html.split(" href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()) {
             let is_bound = address.starts_with("/app")
                 && !address.starts_with("/app/links/")
-                && !address.starts_with("/app/assets/");
+                && !address.starts_with("/app/assets/")
+                && address != "/app/opensearch.xml";
             assert!(!is_bound || address.contains(&here), "{path} leads to {address}");
         }
     }

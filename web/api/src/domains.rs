@@ -44,7 +44,7 @@ async fn add_host(
     Ok((StatusCode::CREATED, Json(service.add_host(&caller, &request).await?)))
 }
 
-/// Set a domain's redirects, app files and workspaces (admin)
+/// Set a domain's redirects, app files, schemes and workspaces (admin)
 #[utoipa::path(patch, path = "/api/v1/domains/{host}", tag = "domains", request_body = DomainPatch,
     params(("host" = String, Path)),
     responses((status = 200, description = "The domain as it now is", body = DomainView)))]

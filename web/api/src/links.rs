@@ -1,4 +1,4 @@
-//! One link: reading, editing, deleting, moving, its history and its QR code.
+//! One link: reading, editing, deleting, moving, its history, its QR code, and where it would send a visitor.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use serde::Deserialize;
 use shortstop_service::Service;
-use shortstop_service::links::{HistoryEntry, LinkPatch, LinkView, MoveRequest};
+use shortstop_service::links::{HistoryEntry, LinkPatch, LinkView, MoveRequest, SimulatedVisit, Simulation};
 use shortstop_service::paging::PageRequest;
 use shortstop_web::{Authenticated, qr};
 use utoipa::IntoParams;
@@ -24,6 +24,7 @@ pub fn routes() -> Routes {
         .routes(routes!(move_link))
         .routes(routes!(link_history))
         .routes(routes!(link_qr))
+        .routes(routes!(simulate_visit))
 }
 
 page_of!(HistoryPage { history: HistoryEntry });
@@ -125,6 +126,19 @@ async fn link_history(
     Ok(Json(
         service.history(&caller, link_name(&code, &domain), &PageRequest { limit, cursor }).await?.into(),
     ))
+}
+
+/// Ask where a visitor would go, and by which rule. Nothing is counted
+#[utoipa::path(get, path = "/api/v1/links/{code}/route", tag = "links",
+    params(("code" = String, Path), SimulatedVisit),
+    responses((status = 200, description = "What that visitor would get", body = Simulation)))]
+async fn simulate_visit(
+    State(service): State<Arc<Service>>,
+    Authenticated(caller): Authenticated,
+    Segment(code): Segment,
+    Params(visit): Params<SimulatedVisit>,
+) -> Answer<Json<Simulation>> {
+    Ok(Json(service.simulate(&caller, &code, &visit).await?))
 }
 
 /// Draw a link's QR code

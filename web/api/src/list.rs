@@ -32,6 +32,8 @@ struct Search {
     /// Words that must each be in the code, destination, title or a tag.
     q: Option<String>,
     tag: Option<String>,
+    /// Only codes that are like this one, which may be mistyped.
+    near: Option<String>,
     /// A link's status, or `all`. Without it, everything but deleted links.
     status: Option<String>,
 }
@@ -42,9 +44,10 @@ struct Search {
 async fn list_links(
     State(service): State<Arc<Service>>,
     Authenticated(caller): Authenticated,
-    Params(Search { limit, cursor, q, tag, status }): Params<Search>,
+    Params(Search { limit, cursor, q, tag, near, status }): Params<Search>,
 ) -> Answer<Json<LinkPage>> {
-    let page =
-        service.list_links(&caller, &Filter { text: q, tag, status }, &PageRequest { limit, cursor }).await?;
+    let page = service
+        .list_links(&caller, &Filter { text: q, tag, near, status }, &PageRequest { limit, cursor })
+        .await?;
     Ok(Json(page.into()))
 }

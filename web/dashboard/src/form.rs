@@ -156,6 +156,11 @@ pub fn mistake(field: &'static str, detail: impl Into<String>) -> Error {
     Error::new(ErrorCode::InvalidField, detail).in_field(field)
 }
 
+/// With commas or spaces between them.
+pub fn words(text: &str) -> Vec<String> {
+    text.split([',', ';', ' ']).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+}
+
 pub fn whole_number<T: FromStr>(text: &str, field: &'static str) -> Result<T> {
     text.parse().map_err(|_| mistake(field, format!("{} is not a whole number in digits.", quoted(text))))
 }

@@ -9,6 +9,7 @@ mod audit;
 mod chart;
 mod cookies;
 mod form;
+mod go;
 mod guard;
 mod keys;
 mod links;
@@ -34,6 +35,9 @@ fn routes() -> Vec<(&'static str, MethodRouter<Arc<Service>>)> {
         ("/app/links/{code}/edit", get(links::edit::show).post(links::edit::save)),
         ("/app/links/{code}/history", get(links::history::show)),
         ("/app/links/{code}/qr", get(links::detail::qr)),
+        ("/app/links/{code}/route", get(links::route::show)),
+        ("/app/go", get(go::follow)),
+        ("/app/opensearch.xml", get(go::describe)),
         ("/app/overview", get(overview::show)),
         ("/app/transfer", get(transfer::show)),
         ("/app/transfer/preview", post(transfer::preview::show)),

@@ -112,7 +112,13 @@ impl Session {
     pub fn href_in(&self, workspace: &WorkspaceView) -> String {
         let is_everywhere = ["/app/overview", "/app/transfer", "/app/keys"].contains(&self.path.as_str());
         let team = if workspace.personal { "" } else { &workspace.id };
-        address(if is_everywhere { &self.path } else { "/app" }, [("workspace", team)])
+        // A code that was missed can be made in any of them.
+        let missed = ["near", "domain"]
+            .map(|name| (name, if self.query.has("near") { self.query.get(name) } else { "" }));
+        address(
+            if is_everywhere { &self.path } else { "/app" },
+            [("workspace", team)].into_iter().chain(missed),
+        )
     }
 
     /// Ties a form to this sign-in, without giving the cookie away.

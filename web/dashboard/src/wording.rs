@@ -52,9 +52,9 @@ pub fn cut(text: &str, characters: usize) -> String {
     text.char_indices().nth(characters).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-/// An address without its scheme, and no longer than a line can show.
+/// A web address without its scheme, and no longer than a line can show.
 pub fn brief(url: &str) -> String {
-    cut(url.split_once("://").map_or(url, |(_, rest)| rest), 160)
+    cut(url.trim_prefix("https://").trim_prefix("http://"), 160)
 }
 
 /// One of our own hosts, in its own script. A destination's host stays in punycode, which cannot deceive.

@@ -9,7 +9,7 @@ use axum::response::Response;
 use axum::routing::post;
 use http::StatusCode;
 use shortstop_redirect::page::Page;
-use shortstop_redirect::{Redirector, SharedCaching, Viewer, onward};
+use shortstop_redirect::{Redirector, SharedCaching, Viewer, turn_away};
 use shortstop_service::Service;
 use shortstop_service::abuse::Guesser;
 use shortstop_shared::link::Link;
@@ -40,19 +40,26 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
     let form =
         read_body(body, MAX_BODY_BYTES).await.map_err(Problem::from).map_err(|problem| problem.page())?;
     let field = |name| form_urlencoded::parse(&form).find(|(key, _)| key == name).unwrap_or_default().1;
-    let reached = Redirector::new(service.visits.clone(), SharedCaching::Forbidden)
-        .reach(&request, service.now())
-        .await;
-    // Anything but a page here would be a 307, which has the browser post the form to another site.
-    let reached = reached.map_err(|response| {
-        if response.status().is_redirection() { Box::new(Page::NotFound.response()) } else { response }
-    })?;
-    let link = reached.link;
+    let redirector = Redirector::new(service.visits.clone(), SharedCaching::Forbidden);
+    // A 307 would have the browser post the form to another site.
+    let reached =
+        redirector.reach(&request, service.now()).await.map_err(|response| match response.status() {
+            StatusCode::TEMPORARY_REDIRECT => Box::new(Page::NOT_FOUND.response()),
+            _ => response,
+        })?;
+    let (link, rest) = (reached.link, reached.rest);
+    let onward = async |link: &Link| {
+        redirector.onward(StatusCode::SEE_OTHER, (link, rest), &request, &viewer, service.now()).await
+    };
 
     if reached.is_preview {
         let reported = service.report(&link, &field("note"), &viewer.network()).await;
         reported.map_err(Problem::from).map_err(|problem| problem.page())?;
         return Ok(Box::new(Page::Reported.response()));
+    }
+    // A path that is refused must spend no click.
+    if !rest.is_empty() {
+        onward(&link).await?;
     }
     // In the form, since CloudFront neither passes nor sets cookies for a visit.
     let guesser = Guesser { network: viewer.network(), browser: field("browser").into() };
@@ -60,13 +67,12 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
         service.pass_gate(link.clone(), &field("password").into(), &guesser).await.map_err(Problem::from);
     let outcome = passage
         .map_err(|problem| problem.on_page(Page::Gate { link: &link, problem: Some(&problem.detail) }))?;
-    Ok(Box::new(match outcome {
-        VisitOutcome::Active { link, .. } => {
-            let mut response = onward(StatusCode::SEE_OTHER, &link, &request, &viewer);
-            response.extensions_mut().insert(Clicked(link));
-            response
-        }
-        VisitOutcome::Gone(status) => Page::Gone(status).response(),
-        VisitOutcome::NeverIssued | VisitOutcome::Dormant => Page::NotFound.response(),
-    }))
+    let VisitOutcome::Active { link, .. } = outcome else {
+        let directory = service.directory().await.map_err(Problem::from).map_err(|problem| problem.page())?;
+        let domain = directory.by_id(link.key.0).unwrap_or(&directory.default);
+        return Err(Box::new(turn_away(&outcome, None, domain, &request.method)));
+    };
+    let mut response = onward(&link).await?;
+    response.extensions_mut().insert(Clicked(link));
+    Ok(Box::new(response))
 }

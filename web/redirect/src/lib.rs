@@ -23,12 +23,12 @@ use page::Page;
 pub use response::Response;
 use response::{NO_STORE, NO_STORE_OR_STALE};
 use shortstop_shared::Timestamp;
-use shortstop_shared::code::{Code, NotACode};
+use shortstop_shared::code::{Code, NotACode, TypedPath};
 use shortstop_shared::directory::{AppFile, Directory, Domain};
-use shortstop_shared::link::{DomainId, Link, LinkKey, WorkspaceId};
+use shortstop_shared::link::{DomainId, Link, WorkspaceId};
 use shortstop_shared::routing::Visitor;
 use shortstop_shared::store::StoreError;
-use shortstop_shared::visit::{Lifetime, VisitOutcome, Visits};
+use shortstop_shared::visit::{Lifetime, PathRefusal, VisitOutcome, Visits};
 
 const ROBOTS: &str = "User-agent: *\nDisallow: /api/\nDisallow: /app/\n";
 
@@ -51,11 +51,14 @@ impl From<Response> for Answer {
     }
 }
 
-/// An active link that a path names.
-pub struct ActiveLink {
+/// The active link that answers a path, or for a preview one that has an `ended_url`.
+pub struct Reached<'a> {
     pub link: Arc<Link>,
+    /// The part of the path that it passes on.
+    pub rest: &'a str,
     /// The path was `/{code}+`.
     pub is_preview: bool,
+    has_ended: bool,
     lifetime: Option<Lifetime>,
     directory: Arc<Directory>,
 }
@@ -91,17 +94,25 @@ impl Redirector {
             // Boxed, so that a redirect's future stays small.
             return Box::pin(self.echo(path, request, viewer, now)).await.into();
         }
-        let ActiveLink { link, is_preview, lifetime, directory } = match self.reach(request, now).await {
-            Ok(reached) => reached,
-            Err(response) => return (*response).into(),
-        };
+        let Reached { link, rest, is_preview, has_ended, lifetime, directory } =
+            match self.reach(request, now).await {
+                Ok(reached) => reached,
+                Err(response) => return (*response).into(),
+            };
         if is_preview {
             let (short_url, query) = (&directory.short_url(&link.key), request.uri.query());
-            return Page::Preview { link: &link, short_url, query }.response().into();
+            return Page::Preview { link: &link, short_url, query, has_ended }.response().into();
         } else if link.is_gated() {
             return Page::Gate { link: &link, problem: None }.response().into();
         }
-        let mut response = onward(StatusCode::FOUND, &link, request, viewer);
+        let onward = match link.is_fixed() {
+            true => Ok(redirect(StatusCode::FOUND, &link.url)),
+            false => Box::pin(self.onward(StatusCode::FOUND, (&link, rest), request, viewer, now)).await,
+        };
+        let mut response = match onward {
+            Ok(response) => response,
+            Err(refusal) => return (*refusal).into(),
+        };
         if let (SharedCaching::Allowed, Some(Lifetime { fresh, stale_if_error })) =
             (self.shared_caching, lifetime)
         {
@@ -113,41 +124,61 @@ impl Redirector {
     }
 
     async fn echo(&self, path: &str, request: &Parts, viewer: &Viewer, now: Timestamp) -> Response {
-        let Ok(code) = Code::from_path(path) else { return Page::NotFound.response() };
-        match self.visits.find(&LinkKey(DomainId::DEFAULT, code), now, now).await {
+        let Ok(path) = TypedPath::parse(path) else { return Page::NOT_FOUND.response() };
+        match self.visits.find(DomainId::DEFAULT, &path, now, now).await {
             Ok(VisitOutcome::Active { link, .. }) if link.owner == WorkspaceId::DOCTOR => {
                 let echo = VisitEcho { url: link.url.clone(), request: Echo::of(request, viewer) };
                 file("application/json", serde_json::json!(echo).to_string().into())
             }
-            Ok(_) => Page::NotFound.response(),
+            Ok(_) => Page::NOT_FOUND.response(),
             Err(error) => *unavailable(error),
         }
     }
 
-    /// The active link that a request names, or else the whole answer.
-    pub async fn reach(&self, request: &Parts, now: Timestamp) -> Result<ActiveLink, Box<Response>> {
+    /// The link that a request names, or else the whole answer.
+    pub async fn reach<'a>(&self, request: &'a Parts, now: Timestamp) -> Result<Reached<'a>, Box<Response>> {
         let (host, path) = (header_text(request, &HOST), request.uri.path());
         let copy = self.visits.directory.for_host(host, now).await.map_err(unavailable)?;
         let domain = copy.directory.answering(host);
-        let previewed = ["+", "%2B", "%2b"].iter().find_map(|plus| path.strip_suffix(plus));
-        // In `/sale&q=c++` the plus belongs to the tail.
-        let previewed = previewed.filter(|code| !code.contains('='));
-        let code = match Code::from_path(previewed.unwrap_or(path)) {
-            Ok(code) => code,
+        let typed = match TypedPath::parse(path) {
+            Ok(typed) => typed,
             Err(why) => return Err(Box::new(self.not_a_link(path, why, domain).await?)),
         };
-        let key = LinkKey(domain.id, code);
-        match self.visits.find(&key, copy.routed_at(host, now), now).await.map_err(unavailable)? {
-            VisitOutcome::Active { link, lifetime } => {
-                Ok(ActiveLink { link, is_preview: previewed.is_some(), lifetime, directory: copy.directory })
+        let is_preview = |link: &Link| typed.has_plus && link.rest_of(&typed).is_empty();
+        let outcome = self.visits.find(domain.id, &typed, copy.routed_at(host, now), now).await;
+        let (link, lifetime, has_ended) = match outcome.map_err(unavailable)? {
+            VisitOutcome::Active { link, lifetime } => (link, lifetime, false),
+            VisitOutcome::Ended { link: Some(link), .. } if link.ended_url.is_some() && is_preview(&link) => {
+                (link, None, true)
             }
-            VisitOutcome::Gone(status) => Err(Box::new(Page::Gone(status).response())),
-            VisitOutcome::NeverIssued | VisitOutcome::Dormant => {
-                Err(Box::new(match &domain.not_found_redirect {
-                    Some(url) => redirect(StatusCode::TEMPORARY_REDIRECT, url),
-                    None => Page::NotFound.response(),
-                }))
-            }
+            inactive => return Err(Box::new(turn_away(&inactive, typed.longest(), domain, &request.method))),
+        };
+        let (rest, is_preview) = (link.rest_of(&typed), is_preview(&link));
+        Ok(Reached { link, rest, is_preview, has_ended, lifetime, directory: copy.directory })
+    }
+
+    /// Sends this visitor to where the link leads for them, with the `rest` of their path.
+    pub async fn onward(
+        &self,
+        status: StatusCode,
+        (link, rest): (&Link, &str),
+        request: &Parts,
+        viewer: &Viewer,
+        now: Timestamp,
+    ) -> Result<Response, Box<Response>> {
+        let visitor = Visitor {
+            time: now,
+            path: rest,
+            query: request.uri.query().unwrap_or_default(),
+            user_agent: header_text(request, &USER_AGENT),
+            accept_language: header_text(request, &ACCEPT_LANGUAGE),
+            country: viewer.country(),
+            network: &link.rules.iter().find(|rule| rule.sticky).map_or_default(|_| viewer.network()),
+        };
+        match self.visits.route(link, &visitor, now).await.map_err(unavailable)? {
+            Ok(route) => Ok(redirect(status, &route.url)),
+            Err(PathRefusal::Unsafe) => Err(Box::new(Page::BadPath.response())),
+            Err(PathRefusal::Blocked) => Err(Box::new(Page::Blocked.response())),
         }
     }
 
@@ -171,28 +202,28 @@ impl Redirector {
             }
             "/.well-known/assetlinks.json" => AppFile::AssetLinks,
             _ if why == NotACode::Reserved || path.starts_with("/.well-known/") => {
-                return Ok(Page::NotFound.response());
+                return Ok(Page::NOT_FOUND.response());
             }
             _ => return Ok(Page::BadPath.response()),
         };
         let content = self.visits.app_file(domain.id, file).await.map_err(unavailable)?;
         Ok(content
-            .map_or_else(|| Page::NotFound.response(), |json| self::file("application/json", json.into())))
+            .map_or_else(|| Page::NOT_FOUND.response(), |json| self::file("application/json", json.into())))
     }
 }
 
-/// Sends this visitor to where the link leads for them.
-pub fn onward(status: StatusCode, link: &Link, request: &Parts, viewer: &Viewer) -> Response {
-    if !link.depends_on_visitor() {
-        return redirect(status, &link.url);
+/// The answer where no link is active.
+pub fn turn_away(outcome: &VisitOutcome, typed: Option<&Code>, domain: &Domain, method: &Method) -> Response {
+    let (is_post, url) = (method == Method::POST, outcome.fallback(domain));
+    match (outcome, url) {
+        (_, Some(url)) if !is_post => redirect(StatusCode::TEMPORARY_REDIRECT, url),
+        // After a form, a 307 would post it to the other site, and a 303 is a click.
+        (VisitOutcome::Ended { .. }, Some(url)) => redirect(StatusCode::FOUND, url),
+        (VisitOutcome::Ended { status, .. } | VisitOutcome::Gone(status), _) => {
+            Page::Gone(*status).response()
+        }
+        _ => Page::NotFound { code: typed }.response(),
     }
-    let visitor = Visitor {
-        query: request.uri.query().unwrap_or_default(),
-        user_agent: header_text(request, &USER_AGENT),
-        accept_language: header_text(request, &ACCEPT_LANGUAGE),
-        country: viewer.country(),
-    };
-    redirect(status, &link.destination_for(&visitor, &mut rand::rng()))
 }
 
 fn redirect(status: StatusCode, url: &str) -> Response {

@@ -11,6 +11,7 @@ use http::header::{
 };
 use http::{HeaderValue, StatusCode};
 use sha2::{Digest, Sha256};
+use shortstop_shared::code::Code;
 use shortstop_shared::link::{Link, Status};
 
 use crate::response::{NO_STORE, Response};
@@ -33,7 +34,11 @@ static POLICY: LazyLock<String> = LazyLock::new(|| {
 });
 
 pub enum Page<'a> {
-    NotFound,
+    /// Offers a member to make a link of `code`. It says the same whether or not that is issued.
+    NotFound {
+        code: Option<&'a Code>,
+    },
+    Blocked,
     Gone(Status),
     BadPath,
     WrongMethod,
@@ -48,6 +53,7 @@ pub enum Page<'a> {
         link: &'a Link,
         short_url: &'a str,
         query: Option<&'a str>,
+        has_ended: bool,
     },
     Reported,
     Refused(&'a str),
@@ -62,14 +68,19 @@ struct Html<'a> {
 }
 
 impl Page<'_> {
+    pub const NOT_FOUND: Self = Self::NotFound { code: None };
+
     fn summary(&self) -> (StatusCode, &str, &str) {
         let ask = "Ask whoever gave it to you for a new one.";
         match self {
-            Self::NotFound => (
+            Self::NotFound { .. } => (
                 StatusCode::NOT_FOUND,
                 "There is no link here",
                 "Check that it is typed exactly, capitals included. It may also be paused, or not open yet.",
             ),
+            Self::Blocked => {
+                (StatusCode::FORBIDDEN, "This address is blocked", "It was reported or found to be harmful.")
+            }
             Self::Gone(Status::TakenDown) => {
                 (StatusCode::GONE, "This link was taken down", "It was reported or found to be harmful.")
             }

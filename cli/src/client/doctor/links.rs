@@ -18,6 +18,7 @@ const LIFETIME: &str = "10m";
 const INDEX_LAG: Duration = Duration::from_secs(10);
 /// What browsers leave unescaped, and what a parser would reorder, merge or decode.
 const AWKWARD_QUERY: &str = "z=a|b&j={x}&l[]=^`&z=%2f%2F%25+%E9&flag&&e==;,";
+const AWKWARD_PATH: &str = "a%2Fb/C++_(x)&y=1;z.";
 const LONG_QUERY_BYTES: usize = 7_000;
 
 pub struct OwnLink {
@@ -62,8 +63,8 @@ impl<'a> OwnLinks<'a> {
         }
         let made: Value = self.patient.api.post(&["links"], &options).with_idempotency_key().json().await?;
         self.codes.lock().push(code.clone());
-        let segment = made["short_url"].as_str().and_then(|url| url.rsplit('/').next()).unwrap_or_default();
-        Ok(OwnLink { code, path: format!("/{segment}"), url })
+        let path = made["short_url"].as_str().and_then(|url| url.splitn(4, '/').nth(3)).unwrap_or_default();
+        Ok(OwnLink { code, path: format!("/{path}"), url })
     }
 
     /// The `link` check, which on AWS takes the create and list functions and the index.
@@ -93,7 +94,8 @@ impl<'a> OwnLinks<'a> {
 }
 
 pub async fn code_arrives(links: &OwnLinks<'_>) -> Outcome {
-    let (patient, link) = (links.patient, links.make("Größe.한글👩‍👧", json!({})).await?);
+    let (patient, link) =
+        (links.patient, links.make("Größe.한글👩‍👧/x", json!({ "forward_path": true })).await?);
     let advice = patient.advice(
         "A proxy decodes or rewrites the path. Pass it on as it came: in nginx, put no path in `proxy_pass`.",
         "The viewer-request function's x-shortstop-path header does not arrive. Deploy the template again.",
@@ -102,13 +104,17 @@ pub async fn code_arrives(links: &OwnLinks<'_>) -> Outcome {
     if !reply.leads_to(&link.url) {
         return Err(failed(format_args!("{} answered {reply}.", link.path), advice));
     }
+    let reply = patient.base.get(&format!("{}/{AWKWARD_PATH}", link.path)).await?;
+    if !reply.leads_to(&format!("{}/{AWKWARD_PATH}", link.url)) {
+        return Err(failed(format_args!("{}/{AWKWARD_PATH} answered {reply}.", link.path), advice));
+    }
     // This names the link only if it is decoded twice.
     let escaped_twice = link.path.replacen("/d", "/%2564", 1);
     let reply = patient.base.get(&escaped_twice).await?;
     if reply.leads_to(&link.url) {
         return Err(failed(format_args!("{escaped_twice} was decoded twice, and answered {reply}."), advice));
     }
-    Ok("A code with capitals, Hangul and emoji reached its link, decoded once.".into())
+    Ok("A code with capitals, Hangul, emoji and a slash reached its link, decoded once, and a path below it arrived byte for byte.".into())
 }
 
 pub async fn query_arrives(links: &OwnLinks<'_>, plain: &OwnLink) -> Outcome {

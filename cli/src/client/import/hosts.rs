@@ -10,9 +10,13 @@ use shortstop_shared::directory::host_name;
 
 use crate::client::api::Api;
 
-/// Each host with its domain's own, which is `None` for the default domain. Empty if no server is known.
+/// Empty if no server is known.
 #[derive(Default)]
-pub struct Hosts(HashMap<String, Option<String>>);
+pub struct Hosts {
+    /// Each host with its domain's own, which is `None` for the default domain.
+    domains: HashMap<String, Option<String>>,
+    pub app_schemes: Vec<String>,
+}
 
 #[derive(Deserialize)]
 struct Domains {
@@ -22,20 +26,21 @@ struct Domains {
 impl Hosts {
     pub async fn of(api: &Api) -> Result<Self> {
         let Domains { domains } = api.get(&["domains"]).json().await?;
-        let mut hosts = HashMap::new();
-        for DomainView { host, aliases, default, .. } in domains {
+        let mut hosts = Self::default();
+        for DomainView { host, aliases, default, schemes, .. } in domains {
             let domain = (!default).then(|| host.clone());
-            hosts.extend(aliases.into_iter().chain([host]).map(|host| (host, domain.clone())));
+            hosts.app_schemes.extend(schemes);
+            hosts.domains.extend(aliases.into_iter().chain([host]).map(|host| (host, domain.clone())));
         }
-        Ok(Self(hosts))
+        Ok(hosts)
     }
 
     fn find(&self, host: &str) -> Option<&Option<String>> {
-        self.0.get(host).or_else(|| self.0.get(&parse_host(host_name(host.trim())).ok()?))
+        self.domains.get(host).or_else(|| self.domains.get(&parse_host(host_name(host.trim())).ok()?))
     }
 
     pub fn is_unregistered(&self, host: &str) -> bool {
-        !self.0.is_empty() && self.find(host).is_none()
+        !self.domains.is_empty() && self.find(host).is_none()
     }
 
     /// Where a link from `host` would go. `None` is the default domain.

@@ -141,7 +141,8 @@ pub async fn run(import: Import, connection: &Connection, json: bool) -> Result<
     };
     defaults.check(&hosts)?;
     let job = job.unwrap_or_else(|| file.file_name().unwrap_or_default().to_string_lossy().into_owned());
-    let options = reading.options(job).map_err(explained)?;
+    let mut options = reading.options(job).map_err(explained)?;
+    options.app_schemes.clone_from(&hosts.app_schemes);
     let reader = Reader::open(open(&file)?, &options).map_err(explained).context("nothing was imported")?;
 
     let hosts = Arc::new(hosts);

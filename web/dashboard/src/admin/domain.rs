@@ -11,7 +11,7 @@ use shortstop_shared::error::quoted;
 use shortstop_shared::{Error, Result};
 
 use crate::answer::{Answer, go_to, unknown_action};
-use crate::form::{Form, mistake};
+use crate::form::{Form, mistake, words};
 use crate::session::{Posted, Session};
 
 const APPLE: &str = "apple_app_site_association";
@@ -31,6 +31,8 @@ async fn filled(session: &Session, domain: &Domain) -> Result<Form> {
     let mut form = Form::default();
     form.fill("root_redirect", domain.root_redirect.as_ref());
     form.fill("not_found_redirect", domain.not_found_redirect.as_ref());
+    form.fill("ended_url", domain.ended_url.as_ref());
+    form.fill("schemes", Some(domain.schemes.join(", ")));
     let teams = super::teams(session).await?;
     let kept_for: Vec<_> = domain.workspaces.iter().map(|id| super::named_with_id(&teams, &id.0)).collect();
     form.fill("workspaces", Some(kept_for.join("\n")));
@@ -54,6 +56,8 @@ fn patch(form: &Form) -> Result<DomainPatch> {
         workspaces: form.changed("workspaces", lines),
         root_redirect: form.changed("root_redirect", Form::optional),
         not_found_redirect: form.changed("not_found_redirect", Form::optional),
+        ended_url: form.changed("ended_url", Form::optional),
+        schemes: form.changed("schemes", |form, name| Some(words(form.get(name)))),
         apple_app_site_association: form.changed(APPLE, json).transpose()?,
         assetlinks: form.changed(ANDROID, json).transpose()?,
     })

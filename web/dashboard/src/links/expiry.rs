@@ -41,12 +41,15 @@ pub fn local(session: &Session, time: Option<Timestamp>) -> Option<String> {
 
 /// Reads a `datetime-local` field in the zone that its page was drawn in, and gives RFC 3339.
 pub fn time(form: &Form, name: &'static str) -> Result<Option<String>> {
-    let Some(text) = form.optional(name) else { return Ok(None) };
-    let zone = TimeZone::get(form.get("zone")).map_err(|_| mistake(name, "The time zone is unknown."))?;
+    form.optional(name).map(|text| in_zone(&text, form.get("zone"), name)).transpose()
+}
+
+pub fn in_zone(text: &str, zone: &str, name: &'static str) -> Result<String> {
+    let zone = TimeZone::get(zone).map_err(|_| mistake(name, "The time zone is unknown."))?;
     let time = text.parse::<DateTime>().and_then(|time| zone.to_timestamp(time));
     let unreadable =
-        |_| mistake(name, format!("{} is not a date and time, such as 2030-01-31 18:00.", quoted(&text)));
-    Ok(Some(time.map_err(unreadable)?.to_string()))
+        |_| mistake(name, format!("{} is not a date and time, such as 2030-01-31 18:00.", quoted(text)));
+    Ok(time.map_err(unreadable)?.to_string())
 }
 
 /// The menu and its date as one value. The date counts only while the menu asks for it.

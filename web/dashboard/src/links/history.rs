@@ -59,7 +59,7 @@ pub fn in_words(session: &Session, field: &str, value: &Value) -> String {
         other => match serde_json::from_value::<Rule>(other.clone()) {
             Ok(rule) => format!(
                 "{} to {}",
-                rules::audience(&rule),
+                rules::audience(session, &rule),
                 rule.destinations().collect::<Vec<_>>().join(" or ")
             ),
             Err(_) => other.to_string(),

@@ -39,8 +39,12 @@ impl ListPage<'_> {
 
 async fn render(session: &Session, form: &Form) -> Answer {
     let Session { service, caller, query, .. } = session;
-    let filter =
-        Filter { text: query.optional("q"), tag: query.optional("tag"), status: query.optional("status") };
+    let filter = Filter {
+        text: query.optional("q"),
+        tag: query.optional("tag"),
+        near: query.optional("near"),
+        status: query.optional("status"),
+    };
     let made = match query.optional("made") {
         Some(code) => {
             let domain = query.optional("domain");
@@ -49,7 +53,7 @@ async fn render(session: &Session, form: &Form) -> Answer {
         None => None,
     };
     let mut links = service.list_links(caller, &filter, &session.page_of(PAGE)).await?;
-    let is_filtered = query.uses_any(&["q", "tag", "status"]);
+    let is_filtered = query.uses_any(&["q", "tag", "near", "status"]);
     // DynamoDB's index can lag behind the link that was just made.
     if let Some(made) = made.as_ref().filter(|_| links.items.is_empty() && !is_filtered) {
         links.items.push(made.clone());
@@ -62,7 +66,13 @@ async fn render(session: &Session, form: &Form) -> Answer {
 }
 
 pub async fn show(session: Session) -> Answer {
-    render(&session, &Form::default()).await
+    // After a miss, the form is ready to make that code.
+    let mut form = Form::default();
+    if let Some(code) = session.query.optional("near") {
+        form.add("alias", code);
+        form.add("domain", session.query.get("domain"));
+    }
+    render(&session, &form).await
 }
 
 /// A form that is sent again gives its first link, unless that has since been changed or has ended.

@@ -6,6 +6,7 @@ pub mod expiry;
 pub mod history;
 pub mod list;
 mod options;
+pub mod route;
 mod rules;
 mod utm;
 
@@ -38,7 +39,7 @@ impl LinkAddress {
     }
 
     pub fn page_with(&self, part: &str, name: &str, value: &str) -> String {
-        let code = Code::imported(&self.code).map_or_default(|code| code.encoded().to_string());
+        let code = Code::imported(&self.code).map_or_default(|code| code.as_segment().to_string());
         let domain = self.domain.as_deref().unwrap_or_default();
         address(&format!("/app/links/{code}{part}"), [("domain", domain), (name, value)])
     }

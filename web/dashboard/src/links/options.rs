@@ -1,6 +1,6 @@
 //! The link form, turned into a create or a patch.
 
-use shortstop_service::links::{LinkPatch, LinkRequest, LinkView};
+use shortstop_service::links::{CodeStyle, LinkPatch, LinkRequest, LinkView};
 use shortstop_service::secret::Secret;
 use shortstop_shared::Result;
 
@@ -44,7 +44,11 @@ pub fn request(form: &Form) -> Result<LinkRequest> {
         password: password(form),
         forward_query: Some(form.has("forward_query")),
         rules: Some(rules::parse(form)?),
+        forward_path: form.has("forward_path").then_some(true),
+        ended_url: form.optional("ended_url"),
         domain: form.optional("domain"),
+        path_prefix: form.optional("path_prefix"),
+        code_style: form.has("for_print").then_some(CodeStyle::Print),
     })
 }
 
@@ -58,9 +62,11 @@ pub fn filled(session: &Session, link: &LinkView) -> Form {
     form.fill("starts_at", expiry::local(session, link.starts_at));
     form.fill("max_clicks", link.max_clicks);
     form.fill("forward_query", link.forward_query.then_some("on"));
+    form.fill("forward_path", link.forward_path.then_some("on"));
+    form.fill("ended_url", link.ended_url.as_ref());
     form.add("expires", if link.expires_at.is_some() { "date" } else { "never" });
     form.add("expires_at", expiry::local(session, link.expires_at).unwrap_or_default());
-    rules::fill(&mut form, &link.rules);
+    rules::fill(session, &mut form, &link.rules);
     for (name, value) in groups(&form) {
         form.remember(name, &value);
     }
@@ -108,6 +114,8 @@ pub fn patch(form: &Form, link: &LinkView) -> Result<LinkPatch> {
         password,
         forward_query: form.changed("forward_query", |form, name| Some(form.has(name))),
         rules: form.changed("rules", |form, _| rules::parse(form).map(Some)).transpose()?,
+        forward_path: form.changed("forward_path", |form, name| Some(form.has(name))),
+        ended_url: form.changed("ended_url", Form::optional),
         paused: None,
         deleted: None,
     })

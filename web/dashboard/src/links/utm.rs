@@ -1,7 +1,8 @@
 //! The campaign (UTM) builder.
 
-use shortstop_service::destination::Destination;
+use shortstop_service::destination::serialise;
 use shortstop_shared::Result;
+use shortstop_shared::routing::with_query;
 
 use crate::form::Form;
 
@@ -14,12 +15,14 @@ pub fn destination(url: &str, form: &Form) -> Result<String> {
     if given.is_empty() {
         return Ok(url.to_owned());
     }
-    let mut url = Destination::parse(url)?.url().clone();
+    let url = serialise(url, form.has("forward_path"))?;
+    let (head, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
+    let (page, query) = head.split_once('?').unwrap_or((head, ""));
     let is_kept = |pair: &&str| !given.contains(&pair.split('=').next().unwrap_or_default());
-    let kept: Vec<_> = url.query().unwrap_or_default().split('&').filter(is_kept).collect();
-    url.set_query(Some(&kept.join("&")));
-    url.query_pairs_mut().extend_pairs(given.iter().map(|name| (name, form.get(name))));
-    Ok(url.into())
+    let kept: Vec<_> = query.split('&').filter(is_kept).collect();
+    let mut added = form_urlencoded::Serializer::new(String::new());
+    added.extend_pairs(given.iter().map(|name| (name, form.get(name))));
+    Ok(with_query(&format!("{page}?{}{fragment}", kept.join("&")), &added.finish()))
 }
 
 #[cfg(test)]
@@ -29,6 +32,7 @@ mod tests {
     #[test]
     fn only_the_given_parameters_change() {
         for (url, expected) in [
+            ("example.com/{path}", "https://example.com/{path}?utm_source=a+%26+b"),
             ("example.com", "https://example.com/?utm_source=a+%26+b"),
             (
                 "https://example.com/p?x=%2f%20&utm_source=old&flag&utm_term=t#top",
@@ -36,6 +40,7 @@ mod tests {
             ),
         ] {
             let mut form = Form::default();
+            form.add("forward_path", "on");
             form.add("utm_source", " a & b ");
             assert_eq!(destination(url, &form).unwrap(), expected);
         }

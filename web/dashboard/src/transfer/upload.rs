@@ -80,6 +80,8 @@ impl Upload {
         let mut options = Options::for_job(query.get("name"));
         (options.max_loaded_bytes, options.max_rows) = (MAX_UNPACKED_BYTES, MAX_ROWS);
         options.ignored_columns = self.ignored_columns();
+        let directory = self.session.service.directory().await?;
+        options.app_schemes = directory.domains().flat_map(|domain| domain.schemes.clone()).collect();
         for setting in Setting::ALL {
             if let Err(question) = options.set(setting, query.untrimmed(setting.name())) {
                 return Ok(Err(question.into()));

@@ -1,10 +1,13 @@
-//! Codes: what may be one, and how a visitor's path becomes one.
+//! Codes: what may be one, and which spellings are the same.
+
+mod path;
 
 use std::borrow::Cow;
 use std::fmt;
 
 use compact_str::CompactString;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+pub use path::{NotACode, TypedPath};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeEmoji, UnicodeGeneralCategory};
@@ -13,9 +16,11 @@ use crate::error::{Error, ErrorCode, Result, quoted};
 
 pub const MAX_ALIAS_LENGTH: usize = 64;
 pub const MAX_IMPORTED_LENGTH: usize = 190;
+pub const MAX_SEGMENTS: usize = 8;
 
-/// Paths that Shortstop answers itself, or that browsers and crawlers ask for unprompted.
-const RESERVED: [&str; 11] = [
+/// Paths that Shortstop answers itself, or that browsers, crawlers and other shorteners' clients ask for.
+/// What lies below them is reserved too.
+const RESERVED: [&str; 15] = [
     "api",
     "app",
     "apple-app-site-association",
@@ -24,28 +29,23 @@ const RESERVED: [&str; 11] = [
     "browserconfig.xml",
     "favicon.ico",
     "favicon.svg",
+    "rest/health",
+    "rest/v1",
+    "rest/v2",
+    "rest/v3",
     "robots.txt",
     "security.txt",
     "sitemap.xml",
 ];
 
-/// What the sentence around a link leaves on its end.
-const TRAILING: &str = "/.,;:!?)]}>'\"*’”»›…。，、；：！？）」』】》،؟।";
-
-const ESCAPED_IN_PATH: &AsciiSet =
+const ESCAPED_IN_SEGMENT: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'+');
+const ESCAPED_IN_PATH: &AsciiSet = &ESCAPED_IN_SEGMENT.remove(b'/');
 
-/// The name of a link, in NFC.
+/// The name of a link, in NFC: one segment, or several with slashes between them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Code(CompactString);
-
-/// Why a path names no link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NotACode {
-    Malformed,
-    Reserved,
-}
 
 impl Code {
     /// A code that a person chose.
@@ -58,57 +58,21 @@ impl Code {
         Self::parse(text, MAX_IMPORTED_LENGTH, ".+&~")
     }
 
-    /// The code that a path names, given the path as it was sent.
-    pub fn from_path(path: &str) -> Result<Self, NotACode> {
-        // Most paths are letters and digits alone, with nothing to decode or forgive.
-        let is_bare = |text: &&str| {
-            (1..=MAX_IMPORTED_LENGTH).contains(&text.len())
-                && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        };
-        if let Some(text) = path.strip_prefix('/').filter(is_bare) {
-            return if is_reserved(text) { Err(NotACode::Reserved) } else { Ok(Self(text.into())) };
-        }
-        let mut decoded = percent_decode_str(path).decode_utf8_lossy();
-        if !decoded.is_ascii() {
-            decoded = decoded.replace(is_layout_mark, "").into();
-        }
-        let text = without_tail(decoded.strip_prefix('/').ok_or(NotACode::Malformed)?);
-        let text = text.trim_end_matches(|c: char| {
-            !c.is_ascii_alphanumeric() && (c.is_whitespace() || TRAILING.contains(c))
-        });
-        // A joiner or a selector can be part of a code, but is as stray as the others where it cannot.
-        let code = Self::imported(text).or_else(|_| Self::imported(&text.replace(is_invisible, "")));
-        code.map_err(|_| match is_reserved(text) {
-            true => NotACode::Reserved,
-            false => NotACode::Malformed,
-        })
-    }
-
     pub(crate) fn stored(text: &str) -> Self {
         Self(text.into())
     }
 
     fn parse(text: &str, max_length: usize, inner_only: &str) -> Result<Self> {
-        let refuse = |why: String| Err(Error::new(ErrorCode::InvalidAlias, why).in_field("alias"));
+        let refusal = |why: String| Error::new(ErrorCode::InvalidAlias, why).in_field("alias");
         let text = nfc(text);
         let length = text.chars().count();
         if length == 0 || length > max_length {
-            return refuse(format!("An alias has 1 to {max_length} characters; this has {length}."));
+            return Err(refusal(format!("An alias has 1 to {max_length} characters; this has {length}.")));
         }
-        let mut previous = None;
-        for (index, c) in text.chars().enumerate() {
-            let inner = index > 0 && index + 1 < length;
-            if inner_only.contains(c) {
-                if !inner {
-                    return refuse(format!("An alias cannot begin or end with {c:?}."));
-                }
-            } else if !is_allowed(c, previous, inner) {
-                return refuse(format!(
-                    "An alias cannot hold {c:?}. Use letters, digits, emoji, '-', '_' or an inner '.'."
-                ));
-            }
-            previous = Some(c);
+        if text.matches('/').count() >= MAX_SEGMENTS {
+            return Err(refusal(format!("An alias has up to {MAX_SEGMENTS} parts between slashes.")));
         }
+        text.split('/').try_for_each(|segment| check_segment(segment, inner_only)).map_err(refusal)?;
         if is_reserved(&text) {
             let detail = format!("The alias {} is reserved.", quoted(&text));
             return Err(Error::new(ErrorCode::ReservedAlias, detail).in_field("alias"));
@@ -143,8 +107,30 @@ impl Code {
         &self.0
     }
 
-    /// The code as one segment of a URL's path.
-    pub fn encoded(&self) -> impl fmt::Display {
+    pub fn segments(&self) -> impl Iterator<Item = &str> {
+        self.0.split('/')
+    }
+
+    pub fn depth(&self) -> usize {
+        self.segments().count()
+    }
+
+    pub fn first_segment(&self) -> Self {
+        Self(self.segments().next().unwrap_or_default().into())
+    }
+
+    /// The codes above this one, shortest first.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        self.0.match_indices('/').map(|(at, _)| Self(self.0[..at].into()))
+    }
+
+    /// The code as one segment of a route.
+    pub fn as_segment(&self) -> impl fmt::Display {
+        utf8_percent_encode(&self.0, ESCAPED_IN_SEGMENT)
+    }
+
+    /// The code as its short URL has it.
+    pub fn as_path(&self) -> impl fmt::Display {
         utf8_percent_encode(&self.0, ESCAPED_IN_PATH)
     }
 }
@@ -159,25 +145,34 @@ fn nfc(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
-/// Without a query or fragment that was joined on by `&`, or was escaped. No code holds `?`, `#` or `=`,
-/// but `R&D` is one.
-fn without_tail(text: &str) -> &str {
-    match text.bytes().position(|byte| matches!(byte, b'?' | b'#' | b'=')).map(|at| text.split_at(at)) {
-        Some((head, tail)) if tail.starts_with('=') => head.rsplit_once('&').map_or(text, |(code, _)| code),
-        Some((head, _)) => head,
-        None => text,
+fn check_segment(segment: &str, inner_only: &str) -> Result<(), String> {
+    if segment.is_empty() {
+        return Err("An alias cannot begin or end with '/', or have two in a row.".into());
     }
-}
-
-/// What apps put into text to break, join or order it. No code holds one.
-fn is_layout_mark(c: char) -> bool {
-    matches!(c,
-        '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}'
-        | '\u{2060}'..='\u{206f}' | '\u{feff}')
+    let mut previous = None;
+    for (at, c) in segment.char_indices() {
+        let inner = at > 0 && at + c.len_utf8() < segment.len();
+        if inner_only.contains(c) {
+            if !inner {
+                return Err(format!("An alias cannot begin or end with {c:?}, or have it beside a '/'."));
+            }
+        } else if !is_allowed(c, previous, inner) {
+            return Err(format!(
+                "An alias cannot hold {c:?}. Use letters, digits, emoji, '-', '_' or an inner '.' or '/'."
+            ));
+        }
+        previous = Some(c);
+    }
+    Ok(())
 }
 
 fn is_reserved(text: &str) -> bool {
-    RESERVED.iter().any(|word| word.eq_ignore_ascii_case(text))
+    let begins = |words: &&str| {
+        text.split_at_checked(words.len()).is_some_and(|(start, rest)| {
+            start.eq_ignore_ascii_case(words) && (rest.is_empty() || rest.starts_with('/'))
+        })
+    };
+    RESERVED.iter().any(begins)
 }
 
 /// The letters, marks and joiners among Unicode's default ignorable code points.
@@ -211,8 +206,23 @@ mod tests {
 
     #[test]
     fn aliases_of_any_script_are_kept_as_typed() {
-        for alias in ["a", "Sale_2-x", "v1.2", "한글", "größen", "हिन्दी", "👩‍👩‍👧", "❤️", "1️⃣", "🇩🇪", "می‌روم"]
-        {
+        for alias in [
+            "a",
+            "Sale_2-x",
+            "v1.2",
+            "hr/v1.2/한글",
+            "rest/v4",
+            "apple/x",
+            "1/2/3/4/5/6/7/8",
+            "한글",
+            "größen",
+            "हिन्दी",
+            "👩‍👩‍👧",
+            "❤️",
+            "1️⃣",
+            "🇩🇪",
+            "می‌روم",
+        ] {
             assert_eq!(Code::alias(alias).unwrap().as_str(), alias);
         }
         assert_eq!(Code::alias("cafe\u{301}").unwrap().as_str(), "café");
@@ -225,7 +235,16 @@ mod tests {
             "",
             " a",
             "a b",
-            "a/b",
+            "/a",
+            "a/",
+            "a//b",
+            "a/../b",
+            "a./b",
+            "a/\u{301}",
+            "1/2/3/4/5/6/7/8/9",
+            "App/x",
+            "REST/v3",
+            "rest/health/x",
             ".a",
             "a.",
             "a+b",
@@ -271,32 +290,6 @@ mod tests {
         assert!(Code::imported("a+").is_err());
     }
 
-    #[test]
-    fn a_path_is_decoded_once_and_forgiven_its_sentence() {
-        for path in ["/sale", "/sale/", "/sale.", "/sale).", "/sale%20", "/%73ale", "/sale%E3%80%82"] {
-            assert_eq!(Code::from_path(path).unwrap().as_str(), "sale", "{path}");
-        }
-        for path in ["/%2573ale", "/a/b", "//sale", "/", "/%ff", "/a%00", "sale"] {
-            assert_eq!(Code::from_path(path), Err(NotACode::Malformed), "{path}");
-        }
-        assert_eq!(Code::from_path("/app/"), Err(NotACode::Reserved));
-    }
-
-    #[test]
-    fn a_path_is_forgiven_what_apps_add_to_it() {
-        let paths = "/sale%E2%80%8B /%EF%BB%BFsale /sa%C2%ADle /%E2%80%AAsale%E2%80%AC /sale.%E2%80%8F /sale%E2%80%8D \
-            /sale&utm_source=x&b=c/d /sale%3Futm_source=%E9 /sale/%3Fa /sale%23top /sale&amp;a=1 /sale%26a%3D1";
-        for path in paths.split(' ') {
-            assert_eq!(Code::from_path(path).unwrap().as_str(), "sale", "{path}");
-        }
-        for path in ["/R&D", "/R&D&utm_source=x", "/R&D%3Fa&b=1"] {
-            assert_eq!(Code::from_path(path).unwrap().as_str(), "R&D", "{path}");
-        }
-        for path in ["/a=1", "/&a=1", "/%3Fa", "/%E2%80%8B"] {
-            assert_eq!(Code::from_path(path), Err(NotACode::Malformed), "{path}");
-        }
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
@@ -310,9 +303,9 @@ mod tests {
         }
 
         #[test]
-        fn every_code_is_found_again_from_its_path(text in "(\\PC|[a-z.+&~_-]){1,3}") {
+        fn every_code_is_found_again_from_its_path(text in "(\\PC|[a-z./+&~_-]){1,5}") {
             if let Ok(code) = Code::imported(&text) {
-                prop_assert_eq!(Code::from_path(&format!("/{}", code.encoded())), Ok(code));
+                prop_assert_eq!(Code::from_path(&format!("/{}", code.as_path())), Ok(code));
             }
         }
     }

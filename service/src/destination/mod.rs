@@ -1,11 +1,17 @@
 //! Where a link may lead.
 
+pub mod scheme;
+
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
+use shortstop_shared::routing::{PLACEHOLDER, has_placeholder_in_host};
 use url::{Host, Url};
 
-pub const MAX_BYTES: usize = 8_192;
+use crate::secret::random_text;
 
-/// An `http` or `https` URL that is safe to send in `Location`.
+pub const MAX_BYTES: usize = 8_192;
+const MAX_PLACEHOLDERS: usize = 8;
+
+/// A URL that is safe to send in `Location`. An app's scheme still needs its domain's leave.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Destination(Url);
 
@@ -24,14 +30,17 @@ impl Destination {
         if let Some(control) = text.chars().find(|c| c.is_control()) {
             return Err(refuse(format!("The URL holds the control character {control:?}.")));
         }
-        let url = match scheme(text) {
-            Some(scheme) if ["http", "https"].contains(&&*scheme.to_ascii_lowercase()) => Url::parse(text)
-                .map_err(|error| refuse(format!("{} is not a URL: {error}.", quoted(text))))?,
-            Some(scheme) => {
-                let scheme = quoted(scheme);
-                return Err(refuse(format!("Only http and https URLs can be shortened, not {scheme}.")));
-            }
+        let url = match split_scheme(text) {
             None => with_https(text)?,
+            Some((name, _)) if scheme::is_dangerous(&name) => {
+                return Err(refuse(scheme::never_allowed(&name)));
+            }
+            // Outside the web's schemes the parser can leave a space as it is.
+            Some((name, rest)) => match scheme::is_web(&name) {
+                true => Url::parse(text),
+                false => Url::parse(&format!("{name}:{}", rest.trim_start().replace(' ', "%20"))),
+            }
+            .map_err(|error| refuse(format!("{} is not a URL: {error}.", quoted(text))))?,
         };
         if !url.username().is_empty() || url.password().is_some() {
             return Err(refuse(
@@ -42,11 +51,23 @@ impl Destination {
         Ok(Self(url))
     }
 
+    /// Refuses all but `http` and `https`.
+    pub fn parse_web(text: &str) -> Result<Self> {
+        match Self::parse(text)? {
+            destination if destination.is_web() => Ok(destination),
+            _ => Err(refuse(format!("{} is not an http or https URL.", quoted(text.trim())))),
+        }
+    }
+
+    pub fn is_web(&self) -> bool {
+        scheme::is_web(self.0.scheme())
+    }
+
     pub fn url(&self) -> &Url {
         &self.0
     }
 
-    /// Lower-case ASCII, without a trailing dot.
+    /// Without a trailing dot. On the web it is lower-case ASCII.
     pub fn host(&self) -> &str {
         self.0.host_str().unwrap_or_default().trim_end_matches('.')
     }
@@ -58,6 +79,29 @@ impl From<Destination> for String {
     }
 }
 
+/// A destination as it is stored. For a link that forwards paths, `{path}` stays as it is.
+pub fn serialise(text: &str, forward_path: bool) -> Result<String> {
+    let count = if forward_path { text.matches(PLACEHOLDER).count() } else { 0 };
+    if count == 0 {
+        return Ok(Destination::parse(text)?.into());
+    } else if count > MAX_PLACEHOLDERS {
+        return Err(refuse(format!("A URL can hold {PLACEHOLDER} up to {MAX_PLACEHOLDERS} times.")));
+    }
+    // The parser would escape the braces, so a word stands in.
+    let word = random_text(16).to_lowercase();
+    let restored = |text: &str| text.replace(&word, PLACEHOLDER);
+    let url = Destination::parse(&text.replace(PLACEHOLDER, &word))
+        .map(|url| restored(url.0.as_str()))
+        .map_err(|error| refuse(restored(&error.detail)))?;
+    if has_placeholder_in_host(&url) {
+        let detail = format!(
+            "{PLACEHOLDER} can stand in a URL's path, query or fragment, but not in its host or recipient."
+        );
+        return Err(refuse(detail));
+    }
+    Ok(url)
+}
+
 fn check_length(text: &str) -> Result<()> {
     match text.len() {
         length if length > MAX_BYTES => {
@@ -67,14 +111,14 @@ fn check_length(text: &str) -> Result<()> {
     }
 }
 
-/// The scheme, unless what looks like one is a host before its port.
-fn scheme(text: &str) -> Option<&str> {
-    let (name, rest) = text.split_once(':')?;
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+/// The scheme in lower case and what follows it, unless that is a host before its port, or a word before a remark.
+fn split_scheme(text: &str) -> Option<(String, &str)> {
+    let (name, rest) =
+        text.split_once(':').filter(|(name, rest)| scheme::is_name(name) && !rest.is_empty())?;
+    let name = name.to_ascii_lowercase();
     let port = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    let is_host = name.contains('.') && !port.is_empty() && port.bytes().all(|b| b.is_ascii_digit());
-    (is_name && !is_host).then_some(name)
+    let is_port = !port.is_empty() && port.bytes().all(|b| b.is_ascii_digit());
+    (scheme::is_for_everyone(&name) || !(is_port || rest.starts_with(' '))).then_some((name, rest))
 }
 
 fn with_https(text: &str) -> Result<Url> {
@@ -119,10 +163,44 @@ mod tests {
 
     #[test]
     fn what_only_resembles_an_address_is_refused() {
-        for text in
-            ["/example.com/a", "./a.sh", "me@example.com", "localhost:8080", "com", "C:\\a.zip", "tel:123"]
-        {
+        for text in [
+            "/example.com/a",
+            "./a.sh",
+            "me@example.com",
+            "localhost:8080",
+            "com",
+            "C:\\a.zip",
+            "tel:",
+            "Note: see above",
+        ] {
             assert!(Destination::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn no_scheme_that_runs_code_or_reads_files_is_taken_in_any_spelling() {
+        for name in
+            ["JavaScript", "vbscript", "data", "file", "blob", "intent", "ms-msdt", "moz-extension", "smb"]
+        {
+            for rest in ["//example.com/x", "1", " alert(1)", "alert(1)"] {
+                assert!(Destination::parse(&format!(" {name}:{rest}")).is_err(), "{name}:{rest}");
+            }
+            assert!(scheme::parse_app_scheme(&format!("{name}://")).is_err(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_placeholder_is_kept_only_for_forwarding_and_never_in_the_host() {
+        let text = "Example.com/ü/{path}/%7Bpath%7D/{x}?q={path}";
+        assert_eq!(
+            serialise(text, true).unwrap(),
+            "https://example.com/%C3%BC/{path}/%7Bpath%7D/%7Bx%7D?q={path}"
+        );
+        assert_eq!(serialise(text, false).unwrap(), String::from(Destination::parse(text).unwrap()));
+        let refused = "https://{path}.example.com https://example.com{path} https://ü{path}.example/ https:{path} \
+            https://e.com:{path}/ https://{path}@e.com/ {path}://e.com/ mailto:{path}@e.com tel:+1{path} app:/{path}";
+        for text in refused.split(' ') {
+            assert!(serialise(text, true).is_err(), "{text}");
         }
     }
 

@@ -4,8 +4,9 @@ use std::hash::Hash;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
-use shortstop_shared::clock::is_within;
-use shortstop_shared::directory::FRESH_FOR;
+
+use crate::clock::is_within;
+use crate::directory::FRESH_FOR;
 
 pub struct RecentCache<K, V> {
     values: quick_cache::sync::Cache<K, (V, ReadStart)>,
@@ -31,6 +32,11 @@ impl<K: Eq + Hash, V: Clone> RecentCache<K, V> {
     pub fn get(&self, key: &K, now: ReadStart) -> Option<V> {
         let (value, read) = self.values.get(key)?;
         (read.generation == now.generation && is_within(FRESH_FOR, read.at, now.at)).then_some(value)
+    }
+
+    /// However old, for when the store cannot be asked.
+    pub fn last_known(&self, key: &K) -> Option<V> {
+        Some(self.values.get(key)?.0)
     }
 
     pub fn put(&self, key: K, value: V, read: ReadStart) {
