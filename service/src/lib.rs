@@ -26,6 +26,7 @@ pub mod workspaces;
 
 mod contention;
 mod field;
+mod merging;
 mod password;
 mod service;
 

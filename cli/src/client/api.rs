@@ -13,10 +13,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use shortstop_service::accounts::WORKSPACE_HEADER;
+use shortstop_service::destination::is_local;
 use shortstop_service::paging::MAX_LIMIT;
 use shortstop_service::secret::{Secret, random_text};
 use shortstop_shared::error::quoted;
-use url::{Host, Url};
+use url::Url;
 
 use super::exit::{Exit, Failure};
 use super::remarks::say;
@@ -25,14 +26,6 @@ use crate::client::problem::Problem;
 
 /// Under the API's 2 MB, and under the 1 MB that nginx allows unless told otherwise.
 pub const MAX_UPLOAD_BYTES: usize = 900_000;
-
-pub fn is_local(server: &Url) -> bool {
-    match server.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
 
 pub fn http_for(server: &Url) -> reqwest::ClientBuilder {
     let mut http = shortstop_http_client::builder()

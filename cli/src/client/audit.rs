@@ -42,6 +42,8 @@ pub async fn run(audit: Audit, Session { api, output }: &Session) -> Result<()> 
     let mut api = api.clone();
     let workspace = api.workspace.take();
     let Audit { actor, action, target, from, to, csv, limit } = audit;
+    // One workspace's log always has its creations. Before a file's header, this also meets any refusal.
+    let is_asked_first = workspace.is_none() || csv;
     let filters = [
         ("workspace", workspace),
         ("actor", actor),
@@ -52,8 +54,8 @@ pub async fn run(audit: Audit, Session { api, output }: &Session) -> Result<()> 
     ];
     let request =
         filters.into_iter().fold(api.get(&["audit"]), |request, (name, value)| request.query(name, value));
-    let lacks_creations =
-        request.clone().query("limit", Some("1")).json::<Value>().await?["has_creations"] == false;
+    let lacks_creations = is_asked_first
+        && request.clone().query("limit", Some("1")).json::<Value>().await?["has_creations"] == false;
     if lacks_creations {
         say("There are too many workspaces to list their new links together. Add --workspace for those.");
     }

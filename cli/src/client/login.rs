@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use shortstop_service::destination::is_local;
 use shortstop_service::secret::Secret;
 use shortstop_shared::error::quoted;
 use url::Url;
 
-use super::api::{Api, is_local};
+use super::api::Api;
 use super::exit::Exit;
 use super::input;
 use super::output::text;

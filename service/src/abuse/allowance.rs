@@ -50,14 +50,17 @@ impl Kind for LeasedCount {
     const KIND: &'static str = "allowance";
 }
 
-/// One use's worth of some allowances, each with its period.
+/// One use of an allowance, in a period.
+pub(super) struct Share(Arc<Mutex<Lease>>, i64);
+
+/// A share of each of some allowances.
 #[derive(Default)]
-pub(crate) struct Permit(Vec<(Arc<Mutex<Lease>>, i64)>);
+pub(crate) struct Permit(Vec<Share>);
 
 impl Permit {
     /// For a create that stored nothing.
     pub async fn give_back(self) {
-        for (lease, period) in self.0 {
+        for Share(lease, period) in self.0 {
             let mut lease = lease.lock().await;
             lease.left += u64::from(lease.period == period);
         }
@@ -75,7 +78,7 @@ impl Allowances {
         let mut permit = Permit::default();
         for (name, limit) in limits {
             match self.take(store, Quota { name, seconds: HOUR, limit }, clock).await? {
-                Ok(one) => permit.0.extend(one.0),
+                Ok(share) => permit.0.push(share),
                 Err(retry_after_seconds) => {
                     permit.give_back().await;
                     let whose =
@@ -89,13 +92,13 @@ impl Allowances {
         Ok(permit)
     }
 
-    /// A permit, or the seconds until the next period.
+    /// A share, or the seconds until the next period.
     pub(super) async fn take(
         &self,
         store: &dyn Store,
         quota: Quota<'_>,
         clock: &dyn Clock,
-    ) -> Result<Result<Permit, u64>> {
+    ) -> Result<Result<Share, u64>> {
         let Quota { name, seconds, limit } = quota;
         let shared = self.0.get_or_insert_with(name, || Ok::<_, Error>(Arc::default()))?;
         let mut lease = shared.lock().await;
@@ -112,7 +115,7 @@ impl Allowances {
         }
         lease.left -= 1;
         drop(lease);
-        Ok(Ok(Permit(vec![(shared, period)])))
+        Ok(Ok(Share(shared, period)))
     }
 }
 

@@ -137,8 +137,12 @@ impl Service {
         let (patterns, mut change) = read_lines(request)?;
         let mut keys: HashSet<_> = patterns.iter().map(|pattern| entry_probe(pattern).key()).collect();
         // An entry as it is listed need not parse to itself, as when its escapes hid a `..`.
-        let as_listed: Vec<_> = request.entries.iter().map(|line| Probe::entry(line).key()).collect();
-        for (index, listed) in self.store.get_many(&as_listed).await?.into_iter().enumerate() {
+        let is_rejected =
+            |index: usize| change.rejected.binary_search_by_key(&index, |line| line.index).is_ok();
+        let lines = request.entries.iter().map(|line| Probe::entry(line).key()).enumerate();
+        let (indices, as_listed): (Vec<_>, Vec<_>) =
+            lines.filter(|(index, key)| is_rejected(*index) || !keys.contains(key)).unzip();
+        for (index, listed) in indices.into_iter().zip(self.store.get_many(&as_listed).await?) {
             if let Some(listed) = listed {
                 change.rejected.retain(|line| line.index != index);
                 keys.insert(listed.key);

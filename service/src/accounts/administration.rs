@@ -9,7 +9,6 @@ use utoipa::ToSchema;
 use super::account::{ALL_ACCOUNTS, email_taken, parse_email};
 use super::{Account, Caller, KeyRecord, Permission, Scope};
 use crate::Service;
-use crate::audit::{Event, Target};
 use crate::field::{given, line, refusal};
 use crate::paging::{PageRequest, Paged};
 
@@ -107,11 +106,9 @@ impl Service {
             ..Account::new(line("name", &request.name, 100)?, self.now())
         };
         account.vouch_for(request.email.as_deref().map(parse_email).transpose()?);
-        let event = Event::new("account.created", caller.into(), Target::Account(account.id.clone()));
         let (key, secret) =
             (KeyRecord::new("first key".into(), Scope::Full, self.now()), KeyRecord::new_secret());
-        let mut writes = account.inserts();
-        writes.push(self.audit(event.stating(&account.audited())));
+        let mut writes = self.account_creation(&account, caller.into());
         writes.extend(self.key_issue(&key, &account.id.personal_workspace(), &secret, caller.into()));
         match self.store.try_commit(writes).await? {
             true => {

@@ -78,6 +78,14 @@ impl Service {
         Ok(account)
     }
 
+    /// A new account, with its pointers and its entry in the audit log.
+    pub(crate) fn account_creation(&self, account: &Account, by: ActorRecord) -> Vec<Write> {
+        let event = Event::new("account.created", by, Target::Account(account.id.clone()));
+        let mut writes = account.inserts();
+        writes.push(self.audit(event.stating(&account.audited())));
+        writes
+    }
+
     /// The account, and the pointers that change with it. Nothing if it is the same.
     pub(crate) async fn account_replacement(
         &self,

@@ -138,6 +138,15 @@ fn with_https(text: &str) -> Result<Url> {
         .ok_or_else(|| refuse(format!("{} is not a URL. Begin it with https://.", quoted(text))))
 }
 
+/// Whether it names the machine that opens it.
+pub fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
 /// A host name as people type it, in the lower-case ASCII form that requests carry.
 pub fn parse_host(text: &str) -> Result<String> {
     let is_label = |label: &str| {

@@ -2,7 +2,7 @@
 
 use shortstop_shared::error::Result;
 use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, SpentClicks};
-use shortstop_shared::store::{Expect, Kind, Range, Record, Store, Write};
+use shortstop_shared::store::{Expect, Range, Record, Store, Write};
 
 use super::generation::NextId;
 use super::history_record;
@@ -12,6 +12,7 @@ use super::spellings::spellings_owner;
 use crate::Service;
 use crate::accounts::ActorRecord;
 use crate::clicks::Total;
+use crate::merging::the_higher;
 
 #[derive(Clone, Copy, Default)]
 pub struct Carried {
@@ -19,12 +20,6 @@ pub struct Carried {
     pub is_changed: bool,
     /// The restored store has given the code, or one of its spellings, to another link.
     pub clashes: bool,
-}
-
-/// Takes the old record if the restored store has none, or a lower count.
-fn the_higher<T: Kind>(old: &Record, restored: Option<&Record>, count: fn(T) -> u64) -> Result<Vec<Write>> {
-    let is_higher = restored.map(Record::read).transpose()?.map(count) < Some(count(old.read()?));
-    Ok(is_higher.then(|| Write::Put(old.clone(), Expect::still(restored))).into_iter().collect())
 }
 
 pub fn counter(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {

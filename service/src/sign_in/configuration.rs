@@ -7,7 +7,7 @@ use shortstop_shared::clock::after;
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::WorkspaceId;
 use shortstop_shared::store::{Expect, Record, Write};
-use url::{Host, Url};
+use url::Url;
 use utoipa::ToSchema;
 
 use super::policy::{Policy, Provider};
@@ -15,7 +15,7 @@ use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::audit::{Event, Target};
 use crate::contention::transact;
-use crate::destination::parse_host;
+use crate::destination::{is_local, parse_host};
 use crate::field::{given, line, refusal};
 use crate::secret::{Secret, same};
 use crate::workspaces::Role;
@@ -112,13 +112,7 @@ fn audited(policy: &Policy) -> Value {
 /// It is compared with the token's as text, so it is kept as it was typed. People also paste the discovery address.
 fn parse_issuer(text: &str) -> Result<String> {
     let issuer = line("issuer", text, 500)?.trim_suffix("/.well-known/openid-configuration").to_owned();
-    let is_loopback = |host: Host<&str>| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    };
-    let is_safe =
-        |url: Url| url.scheme() == "https" || (url.scheme() == "http" && url.host().is_some_and(is_loopback));
+    let is_safe = |url: Url| url.scheme() == "https" || (url.scheme() == "http" && is_local(&url));
     match Url::parse(&issuer).is_ok_and(is_safe) {
         true => Ok(issuer),
         false => Err(refusal("issuer", "must be an https address".into())),

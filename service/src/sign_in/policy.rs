@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::WorkspaceId;
-use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
+use shortstop_shared::store::{Key, Kind, Record, Write};
 
+use crate::merging::the_higher;
 use crate::secret::{Secret, store_exposed};
 use crate::workspaces::Role;
 
@@ -74,7 +75,5 @@ impl Policy {
 
 /// After a restore the later one holds.
 pub(crate) fn carry_over(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
-    let changed_at = |record: &Record| record.read::<Policy>().map(|policy| policy.changed_at);
-    let is_later = restored.map(changed_at).transpose()? < Some(changed_at(old)?);
-    Ok(is_later.then(|| Write::Put(old.clone(), Expect::still(restored))).into_iter().collect())
+    the_higher(old, restored, |policy: Policy| policy.changed_at)
 }

@@ -12,7 +12,6 @@ use super::sessions::Entrant;
 use super::tokens::Method;
 use crate::Service;
 use crate::accounts::{Account, ActorRecord, Caller, Identity, parse_email};
-use crate::audit::{Event, Target};
 use crate::field::line;
 use crate::secret::{Secret, keyed_digest, printable, same};
 
@@ -150,13 +149,7 @@ impl Service {
             .unwrap_or_else(|| email.chars().take_while(|character| *character != '@').take(100).collect());
         let mut account = Account { identity: Some(identity.clone()), ..Account::new(name, self.now()) };
         account.vouch_for(Some(email.to_owned()));
-        let event = Event::new(
-            "account.created",
-            ActorRecord::system("Single sign-on"),
-            Target::Account(account.id.clone()),
-        );
-        let mut writes = account.inserts();
-        writes.push(self.audit(event.stating(&account.audited())));
+        let writes = self.account_creation(&account, ActorRecord::system("Single sign-on"));
         match self.store.try_commit(writes).await? {
             true => Ok(account.id),
             false => Err(refused("Your account was being made by another sign-in. Try again.")),

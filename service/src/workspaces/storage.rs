@@ -143,11 +143,14 @@ impl Service {
         if caller.can(power) {
             return self.any_workspace(caller, named).await;
         }
-        // Read afresh, since a key's own may have been remembered for a while.
-        let id = &self.enter(caller, named).await?.workspace.id;
-        let workspace = self.workspace(id).await?.ok_or_else(|| Workspace::unknown(named))?;
-        caller.entering(workspace.clone())?.require(permission)?;
-        Ok(workspace)
+        let mut entered = self.enter(caller, named).await?;
+        // A key's own may have been remembered for a while. Any other has just been read.
+        if entered.workspace.id == caller.workspace.id {
+            let fresh = self.workspace(&caller.workspace.id).await?;
+            entered = caller.entering(fresh.ok_or_else(|| Workspace::unknown(named))?)?;
+        }
+        entered.require(permission)?;
+        Ok(Workspace::clone(&entered.workspace))
     }
 
     /// For one that may be deleted, though it has this code.

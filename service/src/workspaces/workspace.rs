@@ -9,6 +9,7 @@ use shortstop_shared::link::{AccountId, WorkspaceId};
 use shortstop_shared::store::{Expect, Key, Kind, Range, Record, Write};
 
 use crate::accounts::Account;
+use crate::merging::the_higher;
 use crate::secret::random_text;
 
 pub(crate) const ALL_TEAMS: &str = "workspaces";
@@ -141,7 +142,5 @@ impl Workspace {
 
 /// After a restore the later state holds, so that no one who was removed is a member again.
 pub(crate) fn carry_over(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
-    let changed_at = |record: &Record| record.read::<Workspace>().map(|workspace| workspace.changed_at);
-    let is_later = restored.map(changed_at).transpose()? < Some(changed_at(old)?);
-    Ok(is_later.then(|| Write::Put(old.clone(), Expect::still(restored))).into_iter().collect())
+    the_higher(old, restored, |workspace: Workspace| workspace.changed_at)
 }

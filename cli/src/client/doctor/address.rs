@@ -4,12 +4,12 @@ use std::net::IpAddr;
 
 use http::{HeaderName, HeaderValue};
 use shortstop_redirect::Echo;
+use shortstop_service::destination::is_local;
 use shortstop_service::settings::Hosting;
 
 use super::links::OwnLink;
 use super::patient::{Diagnosis, Patient};
 use super::report::{Outcome, READ_THE_LOG, Report, failed, left_out};
-use crate::client::api::is_local;
 
 /// Reserved for documentation, so it is no one's.
 const FORGED: &str = "203.0.113.77";

@@ -6,6 +6,7 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use shortstop_redirect::ECHO_PATH;
+use shortstop_service::destination::is_local;
 use shortstop_shared::clock::days;
 use shortstop_shared::directory::host_name;
 
@@ -13,7 +14,6 @@ use super::links::OwnLink;
 use super::patient::Patient;
 use super::report::{Outcome, Report, failed, left_out};
 use super::site::{Reply, Site};
-use crate::client::api::is_local;
 
 const HOSTS_AT_ONCE: usize = 16;
 /// Or a sixth of its life, if that is less. Whatever renews it should have done so by then.

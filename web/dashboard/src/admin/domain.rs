@@ -33,7 +33,7 @@ async fn filled(session: &Session, domain: &Domain) -> Result<Form> {
     form.fill("not_found_redirect", domain.not_found_redirect.as_ref());
     form.fill("ended_url", domain.ended_url.as_ref());
     form.fill("schemes", Some(domain.schemes.join(", ")));
-    let teams = super::teams(session).await?;
+    let teams = if domain.workspaces.is_empty() { Vec::new() } else { super::teams(session).await? };
     let kept_for: Vec<_> = domain.workspaces.iter().map(|id| super::named_with_id(&teams, &id.0)).collect();
     form.fill("workspaces", Some(kept_for.join("\n")));
     for (name, file) in [(APPLE, AppFile::AppleAppSiteAssociation), (ANDROID, AppFile::AssetLinks)] {

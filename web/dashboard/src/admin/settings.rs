@@ -19,8 +19,9 @@ struct SettingsPage<'a> {
 }
 
 async fn filled(session: &Session, settings: &SettingsView) -> Result<Form> {
-    let (mut form, provider, teams) =
-        (Form::default(), settings.single_sign_on.as_ref(), super::teams(session).await?);
+    let (mut form, provider) = (Form::default(), settings.single_sign_on.as_ref());
+    let has_groups = provider.is_some_and(|provider| !provider.groups.is_empty());
+    let teams = if has_groups { super::teams(session).await? } else { Vec::new() };
     form.fill("passwords", settings.passwords.then_some("on"));
     form.fill("require_second_factor", settings.require_second_factor.then_some("on"));
     form.fill("label", provider.map(|provider| &provider.label));
