@@ -69,6 +69,14 @@ impl Address {
         Self { host, rest: plain.trim_end_matches(BOUNDARIES).to_owned() }
     }
 
+    /// As a server reads it that takes a backslash for a slash, and drops what follows a `;` in a segment.
+    fn read_loosely(&self) -> Self {
+        let (path, tail) = self.rest.split_at(self.rest.find(['?', '#']).unwrap_or(self.rest.len()));
+        let names = path.split(['/', '\\']).filter_map(|segment| segment.split(';').next());
+        let segments = names.filter(|name| !name.is_empty()).flat_map(|name| ["/", name]);
+        Self { host: self.host.clone(), rest: segments.chain([tail]).collect() }
+    }
+
     fn prefix(&self, length: usize) -> String {
         format!("{}/{}", self.host, utf8_percent_encode(self.rest[..length].trim_prefix('/'), SHOWN_ESCAPED))
     }
@@ -147,7 +155,9 @@ impl BlocklistCache {
         if self.0.get(&hint, self.0.begin(now)) == Some(false) {
             return Ok(false);
         }
-        let entries = address.prefixes_covering().map(|entry| Probe::entry(&entry));
+        let loose = address.read_loosely();
+        let entries =
+            address.prefixes_covering().chain(loose.prefixes_covering()).map(|entry| Probe::entry(&entry));
         match self.present(store, entries.chain([hint.clone()]).collect(), now).await {
             Ok(present) => Ok(present.iter().any(|probe| *probe != hint)),
             // A cached link goes on redirecting in an outage.

@@ -43,7 +43,14 @@ async fn the_exact_code_wins_and_then_the_longest_that_forwards_and_each_gets_it
     admin.edit("w%2Fdeep%2Fer", json!({ "forward_path": false })).await.is(200);
     shortstop.propagate();
     visitor.get("/W/deep/er/a").await.leads_to("https://example.com/wiki/deep/er/a?lang=en#top");
-    admin.edit("w%2Fdeep%2Fer", json!({ "forward_path": true })).await.is(200);
+    assert_eq!(
+        admin.get("/api/v1/links/w%2Fdeep%2Fer").await.is(200)["url"],
+        "https://example.org/%7Bpath%7D/edit?q={path}"
+    );
+    admin
+        .edit("w%2Fdeep%2Fer", json!({ "url": "example.org/{path}/edit?q={path}", "forward_path": true }))
+        .await
+        .is(200);
     shortstop.propagate();
     visitor.get("/W/deep/er/a").await.leads_to("https://example.org/a/edit?q=a");
 }
@@ -76,7 +83,7 @@ async fn a_blocked_prefix_below_the_destination_is_out_of_reach_and_spends_no_cl
     visitor.get("/files/bad").await.is(302);
     let entries = json!({ "entries": ["example.com/files/bad", "example.com/get?id=7"] });
     shortstop.finish(&admin.post("/api/v1/blocklist", entries.clone()).await.is(202)["job"]).await;
-    for rest in ["bad", "BAD/x", "%62ad", "/bad", "bad;x"] {
+    for rest in ["bad", "BAD/x", "%62ad", "/bad", "bad;x", "%5Cbad", ";/bad"] {
         visitor.get(&format!("/files/{rest}")).await.is(403);
     }
     visitor.get("/files/badge").await.leads_to("https://example.com/files/badge");
@@ -157,7 +164,7 @@ async fn with_more_codes_below_a_link_than_are_cached_each_still_wins() {
 }
 
 #[tokio::test]
-async fn a_log_with_many_paths_of_one_link_is_counted_once_in_a_few_writes() {
+async fn a_log_with_many_paths_of_one_link_is_counted_once_though_a_path_is_given_to_another() {
     let world = World::new(Host::Serve).await;
     world.create(json!({ "alias": "offer", "url": "https://example.com/", "forward_path": true })).await;
     let (date, agent) = (world.service.now().strftime("%F").to_string(), BROWSER.replace(' ', "%20"));
@@ -165,7 +172,7 @@ async fn a_log_with_many_paths_of_one_link_is_counted_once_in_a_few_writes() {
         .map(|n| format!("{date}\t00:00:00\tGET\t302\t/offer/ID{n}\tgo.example.org\t{agent}\n"))
         .collect();
     let commits = world.store.commits.load(SeqCst);
-    for _ in 0..2 {
+    for number in 0..2 {
         let mut log = shortstop_access_logs::LogFile::new("a log".into(), None);
         log.read(
             format!(
@@ -175,12 +182,43 @@ async fn a_log_with_many_paths_of_one_link_is_counted_once_in_a_few_writes() {
         )
         .unwrap();
         log.count(&world.service).await.unwrap();
+        world.create(json!({ "alias": format!("offer/ID{number}"), "url": "https://example.org/" })).await;
     }
-    assert!(world.store.commits.load(SeqCst) - commits <= 4);
+    assert!(world.store.commits.load(SeqCst) - commits <= 50);
+    assert_eq!(world.edit("offer/ID0", json!({})).await.clicks, 0);
     assert_eq!(world.edit("offer", json!({})).await.clicks, 2_000);
 }
 
+async fn no_new_code_takes_the_visitors_of_a_takedown(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let admin = &shortstop.admin;
+    for alias in ["down/kept", "down", "Sale", "sale"] {
+        admin.link(alias, json!({ "forward_path": true })).await;
+    }
+    for code in ["down", "Sale"] {
+        admin.put(&format!("/api/v1/links/{code}/takedown"), json!({})).await.is(204);
+    }
+    admin.create(json!({ "url": "example.com", "alias": "Down/new" })).await.is_problem(409, "alias_taken");
+    admin.link("sale/x", json!({})).await;
+    shortstop.visitor.get("/Sale/x").await.is(410);
+    shortstop.visitor.get("/sale/x").await.is(302);
+    shortstop.visitor.get("/down/kept").await.is(302);
+
+    let row = |alias: &str| json!({ "alias": alias, "url": format!("https://example.com/{alias}"), "forward_path": true });
+    let mut arrived_down = row("moved");
+    arrived_down["status"] = json!("taken_down");
+    for (row, status) in
+        [(row("down/kept"), 200), (row("down/new"), 409), (arrived_down, 201), (row("moved/kept"), 201)]
+    {
+        assert_eq!(
+            admin.post("/api/v1/import", json!({ "links": [row] })).await.is(200)["results"][0]["status"],
+            status
+        );
+    }
+}
+
 on_both_hosts!(
+    no_new_code_takes_the_visitors_of_a_takedown,
     the_exact_code_wins_and_then_the_longest_that_forwards_and_each_gets_its_clicks,
     braces_are_a_placeholder_only_with_forwarding_and_never_in_the_host,
     a_blocked_prefix_below_the_destination_is_out_of_reach_and_spends_no_click,

@@ -52,7 +52,7 @@ fn first_segment(code: &str) -> &str {
 }
 
 /// Longest first.
-fn ancestors(code: &str) -> impl Iterator<Item = &str> {
+fn ancestors(code: &str) -> impl Iterator<Item = &str> + Clone {
     code.rmatch_indices('/').map(|(at, _)| &code[..at])
 }
 
@@ -86,7 +86,16 @@ impl Model {
         let is_no_strangers = |code: &&str| first.is_none_or(|first| first.owner == self.codes[code].owner);
         let above =
             ancestors(path).filter_map(|code| self.spelt(code)).filter(|code| self.codes[code].forwards);
-        self.spelt(path).into_iter().chain(above).find(is_no_strangers)
+        let taken_down: Vec<_> = above.clone().filter(|code| self.codes[code].is_taken_down).collect();
+        let evades = |code: &str, down: &str| {
+            ancestors(code).any(|above| above != down && folded(above) == folded(down))
+        };
+        // One that only its reservation names is not read, and bars new codes instead.
+        let is_read = |down: &str| path.starts_with(down) || folded(down) == down;
+        let is_allowed = |code: &&str| {
+            is_no_strangers(code) && !taken_down.iter().any(|down| is_read(down) && evades(code, down))
+        };
+        self.spelt(path).into_iter().chain(above).find(is_allowed)
     }
 
     fn issue(&mut self, code: &'static str, new: Issued) -> bool {

@@ -125,7 +125,35 @@ async fn codes_that_share_a_first_segment_move_together(host: Host) {
     assert_eq!(shared.codes("").await.len(), 5);
 }
 
+async fn no_race_with_a_move_splits_a_first_segment(host: Host) {
+    let shortstop = Deployment::start(host).await;
+    let team = Team::new(&shortstop, "One", "owner").await;
+    let own = &team.owner.own;
+    own.post("/api/v1/workspaces", json!({ "name": "Other" })).await.is(201);
+    let move_to = async |code: String, to: &str| {
+        own.post(&format!("/api/v1/links/{code}/move"), json!({ "workspace": to })).await.status
+    };
+    let owner_of = async |code: String| {
+        shortstop.admin.get(&format!("/api/v1/links/{code}")).await.json()["owner"].take()
+    };
+    for n in 0..8 {
+        for alias in [format!("a{n}"), format!("b{n}/x"), format!("b{n}/y")] {
+            own.link(&alias, json!({})).await;
+        }
+        let below = own.create(json!({ "url": "example.com", "alias": format!("a{n}/x") }));
+        let (moved, made) = tokio::join!(move_to(format!("a{n}"), "One"), below);
+        let expected = if made.status == 201 { json!(team.id) } else { Value::Null };
+        assert_eq!((moved, owner_of(format!("a{n}%2Fx")).await), (200, expected));
+
+        let statuses =
+            tokio::join!(move_to(format!("b{n}%2Fx"), "One"), move_to(format!("b{n}%2Fy"), "Other"));
+        assert!(statuses.0 == 200 || statuses.1 == 200, "{statuses:?}");
+        assert_eq!(owner_of(format!("b{n}%2Fx")).await, owner_of(format!("b{n}%2Fy")).await);
+    }
+}
+
 on_both_hosts!(
+    no_race_with_a_move_splits_a_first_segment,
     a_code_with_slashes_is_forgiven_as_any_other_and_named_escaped,
     a_first_segment_goes_to_one_of_those_who_race_for_it,
     a_generated_code_can_have_a_prefix_and_be_made_for_print,

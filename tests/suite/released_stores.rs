@@ -148,7 +148,7 @@ async fn a_copy_that_a_release_began_is_finished() {
 #[tokio::test]
 async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
     /// Until the next release's store is frozen.
-    const NEW_KINDS: [&str; 16] = [
+    const NEW_KINDS: [&str; 17] = [
         "acme-account",
         "audit",
         "certificate",
@@ -159,6 +159,7 @@ async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
         "joined",
         "key-use",
         "known-browser",
+        "path-links",
         "reservation",
         "sign-in-policy",
         "subpath",

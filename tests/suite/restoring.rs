@@ -6,13 +6,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use shortstop_service::Service;
 use shortstop_service::deployment::migrate;
+use shortstop_service::links::MoveRequest;
 use shortstop_service::links::generation::StrategyName;
 use shortstop_service::settings::Settings;
 use shortstop_shared::visit::Visits;
 use shortstop_tests::binaries::{self, NO_ENDPOINT};
 use shortstop_tests::client::Client;
 use shortstop_tests::deployment::{Deployment, Host};
-use shortstop_tests::in_process::{World, empty_store, from};
+use shortstop_tests::in_process::{CACHE_BYTES, World, empty_store, from, named};
 use shortstop_tests::server::Server;
 use shortstop_tests::stack::Stack;
 use shortstop_tests::{ADMIN_KEY, emulator, eventually};
@@ -198,7 +199,27 @@ async fn a_backup_removes_what_killed_ones_left_and_nothing_else() {
     );
 }
 
+async fn a_first_segment_that_moved_after_the_backup_stays_in_one_workspace(host: Host) {
+    let (world, (backup, _folder)) = (World::new(host).await, empty_store(host).await);
+    let (old, admin) = (&world.service, &world.admin);
+    let team = old.create_workspace(admin, &from(json!({ "name": "Team" }))).await.unwrap().id;
+    let link = |alias: &str| from(json!({ "url": "example.com", "alias": alias }));
+    old.create_link(admin, &link("hr/before"), None).await.unwrap();
+    migrate(&*old.store, "live", &*backup, drop).await.unwrap();
+    old.move_link(admin, named("hr/before"), &MoveRequest { workspace: team.clone() }).await.unwrap();
+    old.create_link(&old.enter(admin, &team).await.unwrap(), &link("hr/after"), None).await.unwrap();
+
+    let visits = Visits::new(backup.clone(), world.clock.clone(), CACHE_BYTES, None);
+    let restored = Service::new(backup, visits.into(), Settings::default());
+    restored.create_link(admin, &link("hr/since"), None).await.unwrap();
+    assert!(restored.carry_over(&*old.store, drop).await.unwrap().clashes.is_empty());
+    for code in ["hr/before", "hr/after", "hr/since"] {
+        assert_eq!(restored.show_link(admin, named(code)).await.unwrap().owner, team, "{code}");
+    }
+}
+
 on_both_hosts!(
+    a_first_segment_that_moved_after_the_backup_stays_in_one_workspace,
     carrying_over_brings_what_must_not_be_forgotten_and_leaves_the_rest_restored,
     a_counter_does_not_repeat_itself_after_a_restore,
 );

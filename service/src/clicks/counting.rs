@@ -13,7 +13,7 @@ use shortstop_shared::error::Result;
 use shortstop_shared::link::{LinkKey, WorkspaceId};
 use shortstop_shared::store::{Expect, Key, Kind, MAX_WRITES, Record, Stored, Upgrade, Write};
 
-use super::attribution::Attributed;
+use super::attribution::{Attributed, Attribution};
 use super::counts::{Day, DayNumber, StatsScope, Total};
 use super::tally::{CodeDay, Tally};
 use crate::Service;
@@ -90,10 +90,10 @@ impl Service {
         let directory = self.visits.directory.reload(self.now()).await?.directory;
         let (directory, finder, forwarded) = (&*directory, &self.fresh_finder(), &Mutex::new(Part::new()));
         let count_part = |(number, units): (usize, Vec<CodeDay>)| async move {
+            let name = digest(&[batch.source, &number.to_string()]);
+            let attribution = Attribution { directory, finder, name, forget_at: batch.forget_at };
             let mut part = Part::new();
-            for Attributed { key, owner, day, is_forwarded } in
-                self.attribute(units, directory, finder).await?
-            {
+            for Attributed { key, owner, day, is_forwarded } in self.attribute(units, &attribution).await? {
                 match is_forwarded {
                     true => add_to(&mut forwarded.lock(), key, owner, day),
                     false => add_to(&mut part, key, owner, day),

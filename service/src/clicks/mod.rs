@@ -28,6 +28,7 @@ pub(crate) use transfer::TRANSFERS;
 pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Total>(),
     AnyKind::of::<counts::Day>(),
+    AnyKind::of::<attribution::PathLinks>(),
     AnyKind::of::<counting::CountedMarker>(),
     AnyKind::of::<Tally>(),
     AnyKind::of::<journal::Fold>(),

@@ -14,7 +14,7 @@ use shortstop_shared::store::{Record, Store, Stored, Write};
 use super::records::{Deployment, OperatorKey, key_of};
 use crate::contention::{transact, update};
 use crate::jobs::BlocklistSweep;
-use crate::links::carry_over::Carried;
+use crate::links::carry_over::{Carried, holders_differ};
 use crate::paging::name_of;
 use crate::{Service, accounts, certificates, domains, jobs, links, sign_in, workspaces};
 
@@ -31,6 +31,7 @@ pub struct CarriedOver {
     pub clashes: BTreeSet<String>,
     pub damaged: BTreeSet<String>,
     has_blocklist: bool,
+    doubtful: Vec<LinkKey>,
 }
 
 /// The writes for one record of the old store, given the record that the restored one has in its place.
@@ -87,6 +88,11 @@ impl Service {
                 break;
             }
         }
+        for key in std::mem::take(&mut outcome.doubtful) {
+            if holders_differ(old, &*self.store, &key).await?.1 {
+                outcome.clashes.insert(self.directory().await?.short_url(&key));
+            }
+        }
         if outcome.has_blocklist {
             // A restored destination may have been blocked since.
             self.request_job(&BlocklistSweep).await?;
@@ -121,12 +127,13 @@ impl Service {
         outcome.examined += page.len() as u64;
         outcome.has_blocklist |= page.iter().any(|record| record.kind == "block");
         for (record, carried) in carried {
-            let Some(Carried { is_new_link, is_changed, clashes }) = carried else {
+            let Some(Carried { is_new_link, is_changed, clashes, may_clash }) = carried else {
                 outcome.damaged.insert(name_of(&record.key));
                 continue;
             };
             outcome.links += u64::from(is_new_link);
             outcome.other_changes += u64::from(is_changed);
+            outcome.doubtful.extend(code_of(record).filter(|_| may_clash));
             if let Some(key) = code_of(record).filter(|_| clashes) {
                 outcome.clashes.insert(self.directory().await?.short_url(&key));
             }

@@ -10,7 +10,7 @@ use shortstop_shared::store::Range;
 use super::job::{Job, Step};
 use crate::Service;
 use crate::accounts::ActorRecord;
-use crate::links::{Move, spellings_owner};
+use crate::links::{Move, not_yours, spellings_owner};
 use crate::secret::digest;
 
 /// Few enough for the request that asks for the move.
@@ -44,7 +44,10 @@ impl Job for PathMove {
         let records = service.store.range(range).await?;
         let next = records.last().filter(|_| records.len() == PAGE).map(|last| last.key.sort.clone());
         let codes = records.iter().filter_map(|record| service.damage.skip(record.read::<Subpath>()));
-        let codes: Vec<_> = codes.map(|code| LinkKey(self.first.0, code.0)).collect();
+        let mut codes: Vec<_> = codes.map(|code| LinkKey(self.first.0, code.0)).collect();
+        if position.is_none() {
+            codes.extend(service.twins(&self.first).await?);
+        }
         let claims =
             service.store.get_many(&codes.iter().map(LinkKey::of::<Claim>).collect::<Vec<_>>()).await?;
         let step = Move { from: &self.from, to, by: &self.by, is_logged_at_source: true };
@@ -54,22 +57,25 @@ impl Job for PathMove {
 }
 
 impl Service {
-    /// Moves a code, and the codes below its first segment: the first of them now, and any others by a job.
-    pub(crate) async fn move_with_paths(&self, key: &LinkKey, step: Move<'_>) -> Result<()> {
+    /// If codes lie below `key`'s first segment, passes that on, with the first page of them. A job moves the rest.
+    /// Returns whether there were any.
+    pub(crate) async fn move_paths(&self, key: &LinkKey, step: Move<'_>) -> Result<bool> {
         let first = key.first_segment().folded();
+        if self.store.get_record(Subpath::key(&first)).await?.is_none() {
+            return Ok(false);
+        }
         let holder = spellings_owner(&*self.store, &first).await?;
-        // A generated code holds no other spelling, so the codes below that one may be a stranger's.
-        let is_own = holder.is_some_and(|holder| holder == *step.from || holder == *step.to);
-        if !is_own || self.store.get_record(Subpath::key(&first)).await?.is_none() {
-            return self.move_code(key, step).await.map(drop);
+        if !holder.is_some_and(|holder| holder == *step.from || holder == *step.to) {
+            // A generated code holds no other spelling, so the codes below that one may be a stranger's.
+            return if key.1.depth() == 1 { Ok(false) } else { Err(not_yours()) };
         }
         // Before as well as after: its second pass finishes a move that is cut short here.
         let job = PathMove { first, from: step.from.clone(), by: step.by.clone() };
         self.request_job(&job).await?;
-        self.move_code(key, step).await?;
+        self.move_segment(&job.first, step).await?;
         if job.step(self, None, self.now()).await?.next.is_some() {
             self.request_job(&job).await?;
         }
-        Ok(())
+        Ok(true)
     }
 }

@@ -36,7 +36,7 @@ pub(super) fn authorise(caller: &Caller, permission: Permission, claim: &Claim) 
     Err(not_yours())
 }
 
-pub(super) fn not_yours() -> Error {
+pub(crate) fn not_yours() -> Error {
     Error::new(ErrorCode::NotYours, "This link belongs to another account or workspace.")
 }
 

@@ -1,7 +1,7 @@
 //! What a restore must not forget of a code.
 
 use shortstop_shared::error::Result;
-use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, SpentClicks};
+use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, SpentClicks, WorkspaceId};
 use shortstop_shared::store::{Expect, Range, Record, Store, Write};
 
 use super::generation::NextId;
@@ -18,8 +18,10 @@ use crate::merging::the_higher;
 pub struct Carried {
     pub is_new_link: bool,
     pub is_changed: bool,
-    /// The restored store has given the code, or one of its spellings, to another link.
+    /// The restored store has given the code to another link.
     pub clashes: bool,
+    /// Its spellings or its first segment are another workspace's there, unless a move is still to be carried over.
+    pub may_clash: bool,
 }
 
 pub fn counter(old: &Record, restored: Option<&Record>) -> Result<Vec<Write>> {
@@ -69,6 +71,18 @@ fn merged_link(old: Option<&Record>, restored: Option<&Record>, claim: &Claim) -
     Ok((is_changed || restored.is_none()).then(|| Record { ttl, ..link.record(link.created_at, None) }))
 }
 
+/// Who holds `key`'s first segment in the old store, and whether someone else does in the restored one.
+pub(crate) async fn holders_differ(
+    old: &dyn Store,
+    restored: &dyn Store,
+    key: &LinkKey,
+) -> Result<(Option<WorkspaceId>, bool)> {
+    let first = key.first_segment();
+    let (was, is) = (spellings_owner(old, &first).await?, spellings_owner(restored, &first).await?);
+    let differ = was.as_ref().zip(is).is_some_and(|(was, is)| *was != is);
+    Ok((was, differ))
+}
+
 impl Service {
     pub(crate) async fn carry_code(
         &self,
@@ -84,11 +98,9 @@ impl Service {
                 self.store.overwrite(old_store.range(Range::all(partition)).await?).await?;
             }
             let first = key.first_segment();
-            let (was, is) =
-                (spellings_owner(old_store, &first).await?, spellings_owner(&*self.store, &first).await?);
-            let clashes = was.as_ref().zip(is.as_ref()).is_some_and(|(was, is)| was != is);
+            let (was, may_clash) = holders_differ(old_store, &*self.store, key).await?;
             let mut writes = vec![Write::Put(old_claim.clone(), Expect::still(restored.claim.as_ref()))];
-            if let Some(owner) = was.filter(|_| first != *key && !clashes) {
+            if let Some(owner) = was.filter(|_| first != *key && !may_clash) {
                 let there = self.store.get_record(first.folded().of::<Claim>()).await?;
                 let is_issued = RawRecords::read(old_store, &first).await?.issued().is_some();
                 writes.extend(reserve_segment(&first, is_issued, &owner, there.as_ref())?);
@@ -96,7 +108,7 @@ impl Service {
             writes.extend(
                 old.link.into_iter().chain(old.spent).map(|record| Write::Put(record, Expect::Anything)),
             );
-            return Ok((writes, Carried { is_new_link: true, clashes, ..Carried::default() }));
+            return Ok((writes, Carried { is_new_link: true, may_clash, ..Carried::default() }));
         };
         let (old_claim, mut claim) = (old_claim.read::<Claim>()?, there.read::<Claim>()?);
         if (old_claim.maker(), old_claim.created_at) != (claim.maker(), claim.created_at) {
@@ -104,16 +116,13 @@ impl Service {
         }
         // Or it would pass back to people who have given it up.
         if old_claim.moved_at > claim.moved_at && old_claim.owner != claim.owner {
-            self.move_code(
-                key,
-                Move {
-                    from: &claim.owner,
-                    to: &old_claim.owner,
-                    by: &ActorRecord::operator(),
-                    is_logged_at_source: true,
-                },
-            )
-            .await?;
+            let by = &ActorRecord::operator();
+            let step = Move { from: &claim.owner, to: &old_claim.owner, by, is_logged_at_source: true };
+            // With what the restored store has put below its first segment since, unless that is someone else's.
+            if spellings_owner(&*self.store, &key.first_segment()).await?.as_ref() == Some(step.from) {
+                self.move_paths(key, step).await?;
+            }
+            self.move_code(key, step).await?;
             let (writes, carried) = Box::pin(self.carry_code(old_store, key)).await?;
             return Ok((writes, Carried { is_changed: true, ..carried }));
         }

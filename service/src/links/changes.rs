@@ -54,13 +54,13 @@ impl Changes {
         Ok(())
     }
 
-    /// Serialises those that are new, or whose `{path}` has just been given a meaning.
+    /// Serialises those that are new, or whose `{path}` may just have changed its meaning.
     fn apply_destinations(&self, link: &mut Link) -> Result<()> {
-        let (forwards, begins_forwarding) = (link.forward_path, self.options.forward_path == Some(true));
-        if self.url.is_some() || begins_forwarding {
+        let (forwards, is_switched) = (link.forward_path, self.options.forward_path.is_some());
+        if self.url.is_some() || is_switched {
             link.url = serialise(self.url.as_ref().unwrap_or(&link.url), forwards)?;
         }
-        if self.options.rules.is_some() || begins_forwarding {
+        if self.options.rules.is_some() || is_switched {
             for (place, rule) in link.rules.iter_mut().enumerate() {
                 for url in rule.url.iter_mut().chain(rule.split.iter_mut().map(|share| &mut share.url)) {
                     *url = serialise(url, forwards).map_err(|error| in_rule(place, error))?;

@@ -201,8 +201,7 @@ impl Service {
         if draft.naming.is_alias() || draft.link.key.1.depth() > 1 {
             self.require_reserved_spellings().await?;
         }
-        let field = if draft.naming.is_alias() { "alias" } else { "path_prefix" };
-        let holding = self.hold_first_segment(&draft.link, field).await?;
+        let holding = self.hold_first_segment(draft).await?;
         for collisions in 0..=MAX_COLLISIONS {
             let Some(code) = self.propose(draft, collisions).await? else { continue };
             draft.link.key.1 = code;

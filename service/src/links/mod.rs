@@ -33,6 +33,7 @@ mod takedown;
 mod view;
 
 pub use access::LinkName;
+pub(crate) use access::not_yours;
 pub use batch::{BATCH_TIME_LIMIT, MAX_BATCH_ROWS};
 pub use behaviour::LinkBehaviour;
 pub use create::Creation;

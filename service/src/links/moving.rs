@@ -8,11 +8,13 @@ use shortstop_shared::link::{Claim, CodeRecords, LinkKey, Reservation, Slot, Wor
 use shortstop_shared::store::{Expect, Record, Write};
 
 use super::access::not_yours;
+use super::spellings::spellings_owner;
 use super::state::LinkState;
 use super::{LinkName, LinkView};
 use crate::Service;
 use crate::accounts::{ActorRecord, Caller, Permission};
 use crate::audit::{Event, Target};
+use crate::contention::transact;
 use crate::field::line;
 
 #[derive(Debug, Deserialize, utoipa::ToSchema)]
@@ -51,11 +53,15 @@ impl Service {
             source.require(Permission::Manage)?;
             self.require_open_domain(key.0, to).await?;
             let step = Move { from, to, by: &caller.into(), is_logged_at_source: true };
+            let had_paths = self.move_paths(&key, step).await?;
             // The named code goes last, so that a move which stops half-way can be asked for again.
             let mut moved = self.move_twins(&key, step).await?;
-            self.move_with_paths(&key, step).await?;
-            // One may have been made meanwhile.
+            self.move_code(&key, step).await?;
+            // A twin or a first path may have been made meanwhile.
             moved.extend(self.move_twins(&key, step).await?);
+            if !had_paths {
+                self.move_paths(&key, step).await?;
+            }
             moved.push(key.clone());
             self.transfer_clicks(&moved).await?;
         }
@@ -71,7 +77,7 @@ impl Service {
     }
 
     /// The issued codes that differ from `key` only in their spelling, and may include it.
-    async fn twins(&self, key: &LinkKey) -> Result<Vec<LinkKey>> {
+    pub(crate) async fn twins(&self, key: &LinkKey) -> Result<Vec<LinkKey>> {
         let folded = key.folded();
         let codes = match Slot::read(self.store.get_record(folded.of::<Claim>()).await?.as_ref())? {
             Slot::Free => Vec::new(),
@@ -81,14 +87,25 @@ impl Service {
         Ok(codes.into_iter().map(|code| LinkKey(key.0, code)).collect())
     }
 
-    /// Moves the other spellings of the code and of its first segment. Returns the codes that moved.
-    async fn move_twins(&self, key: &LinkKey, step: Move<'_>) -> Result<Vec<LinkKey>> {
-        let mut twins = self.twins(key).await?;
-        if key.1.depth() > 1 {
-            twins.extend(self.twins(&key.first_segment()).await?);
+    /// Passes on a first segment, in one transaction, so that of racing moves only one goes on.
+    pub(crate) async fn move_segment(&self, folded: &LinkKey, step: Move<'_>) -> Result<()> {
+        if self.store.get_record(folded.of::<Claim>()).await?.is_some_and(|there| there.is::<Claim>()) {
+            self.move_code(folded, step).await?;
+            self.transfer_clicks(std::slice::from_ref(folded)).await?;
+        } else {
+            let plan = || async {
+                Ok((Vec::from_iter(self.move_reservation(folded, step.from, step.to).await?), ()))
+            };
+            transact(&*self.store, plan).await?;
         }
+        let holder = spellings_owner(&*self.store, folded).await?;
+        (holder.as_ref() == Some(step.to)).ok_or_else(not_yours)
+    }
+
+    /// Returns the codes that moved.
+    async fn move_twins(&self, key: &LinkKey, step: Move<'_>) -> Result<Vec<LinkKey>> {
         let mut moved = Vec::new();
-        for twin in twins.into_iter().filter(|twin| twin != key) {
+        for twin in self.twins(key).await?.into_iter().filter(|twin| twin != key) {
             if self.move_code(&twin, step).await? {
                 moved.push(twin);
             }

@@ -1,10 +1,11 @@
 //! A first segment belongs to one workspace, and so does every code below it.
 
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use shortstop_shared::link::{Claim, Link, LinkKey, Reservation, Slot, Subpath, WorkspaceId};
+use shortstop_shared::link::{Claim, LinkKey, Reservation, Slot, Subpath, WorkspaceId};
 use shortstop_shared::store::{Expect, Record, Write};
 
-use super::spellings::reserve;
+use super::draft::Draft;
+use super::spellings::{bars_neighbours, reserve};
 use crate::Service;
 
 /// What makes `owner` hold every spelling of `first`, given the record in the place of its folded form's claim.
@@ -25,19 +26,22 @@ pub(super) fn reserve_segment(
 impl Service {
     /// Refuses a code below another workspace's, or below a takedown. Returns what must be written with it.
     ///
-    /// Once the segment is held, that is nothing, so that a campaign's creates do not contend for one record.
-    /// One that races with a move is gathered afterwards.
-    pub(super) async fn hold_first_segment(&self, link: &Link, field: &'static str) -> Result<Vec<Write>> {
-        let LinkKey(domain, code) = &link.key;
-        let first = link.key.first_segment();
+    /// Once a code lies below the segment, that is nothing, so that a campaign's creates do not contend for one
+    /// record. One that races with a move is gathered by the move's job.
+    pub(super) async fn hold_first_segment(&self, draft: &Draft) -> Result<Vec<Write>> {
+        let (link, LinkKey(domain, code)) = (&draft.link, &draft.link.key);
         let above: Vec<_> = code.ancestors().flat_map(|code| LinkKey(*domain, code).spellings()).collect();
-        if above.is_empty() {
-            return Ok(Vec::new());
-        }
-        let keys = above.iter().map(LinkKey::of::<Claim>).chain([Subpath::key(&first.folded())]);
+        let Some(first) = above.first() else { return Ok(Vec::new()) };
+        let own = draft.naming.is_alias().then_some(&link.key);
+        let keys = above.iter().chain(own).map(LinkKey::of::<Claim>).chain([Subpath::key(&first.folded())]);
         let mut records = self.store.get_many(&keys.collect::<Vec<_>>()).await?;
         let has_subpaths = records.pop().flatten().is_some();
+        // Its own claim will refuse it, and an import will find the link.
+        if own.and_then(|_| records.pop().flatten()).is_some_and(|record| record.is::<Claim>()) {
+            return Ok(Vec::new());
+        }
 
+        let field = if own.is_some() { "alias" } else { "path_prefix" };
         let taken = |above: &LinkKey, why: &str| {
             Error::new(
                 ErrorCode::AliasTaken,
@@ -59,7 +63,10 @@ impl Service {
             };
             if owner.as_ref() != Some(&link.owner) {
                 return Err(taken(key, "is taken"));
-            } else if claims.drain(..).any(|claim| claim.takedown.is_some() && claim.forward_path) {
+            } else if claims
+                .drain(..)
+                .any(|claim| claim.forward_path && bars_neighbours(&claim, draft.is_import))
+            {
                 return Err(taken(key, "was taken down"));
             }
         }
@@ -67,11 +74,15 @@ impl Service {
         let spellings = first.spellings().count();
         let (exact, folded) = (records[0].as_ref(), records[spellings - 1].as_ref());
         let mut writes = Vec::from_iter(reserve_segment(
-            &first,
+            first,
             exact.is_some_and(Record::is::<Claim>),
             &link.owner,
             folded,
         )?);
+        if writes.is_empty() && !has_subpaths {
+            // A move that finds nothing below the segment starts no job.
+            writes.push(Write::Check(first.folded().of::<Claim>(), Expect::still(folded)));
+        }
         if spellings > 1 && !writes.is_empty() {
             writes.push(Write::Check(first.of::<Claim>(), Expect::still(exact)));
         }

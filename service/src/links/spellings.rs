@@ -22,6 +22,12 @@ pub fn already_issued(code: &Code) -> Error {
     alias_taken(format!("The alias {} is taken. A code is issued only once.", quoted(code.as_str())))
 }
 
+/// Whether a takedown keeps new codes from the visitors that it answers. A link that arrived taken down
+/// never had any here, and may be from the same export as another row.
+pub(super) fn bars_neighbours(claim: &Claim, is_import: bool) -> bool {
+    claim.takedown.as_ref().is_some_and(|takedown| !(is_import && takedown.reason == ARRIVED_TAKEN_DOWN))
+}
+
 /// Returns whether it was added.
 fn remember(aliases: &mut Vec<Code>, alias: &Code) -> bool {
     let is_new = aliases.len() < ALIASES_REMEMBERED && !aliases.contains(alias);
@@ -78,9 +84,7 @@ impl Service {
                 (owner.as_ref() == Some(&link.owner), self.claims_of(link.key.0, aliases).await?)
             }
         };
-        // A twin that arrived taken down never had visitors here, and may be from the same export.
-        let mut takedowns = twins.iter().filter_map(|twin| twin.takedown.as_ref());
-        if is_own && takedowns.all(|takedown| is_import && takedown.reason == ARRIVED_TAKEN_DOWN) {
+        if is_own && !twins.iter().any(|twin| bars_neighbours(twin, is_import)) {
             return Ok(());
         }
         let alias = quoted(link.key.1.as_str());

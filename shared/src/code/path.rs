@@ -73,9 +73,9 @@ impl<'a> TypedPath<'a> {
         // In `/sale&q=c++` the plus belongs to the tail.
         let without_plus = without_plus.filter(|code| !code.contains('='));
         let whole = match (Code::from_path(without_plus.unwrap_or(path)), above.last()) {
-            // Forgiveness stops at a slash, or `/R&D/x=1` would reach whoever has `R`.
+            // Only the last segment is forgiven, or `/R&D/x=1` would reach whoever has `R`.
             (Ok(whole), Some((last, _))) => {
-                (whole == *last || whole.ancestors().any(|code| code == *last)).then_some(whole)
+                (whole == *last || whole.ancestors().last().as_ref() == Some(last)).then_some(whole)
             }
             (Err(NotACode::Malformed), Some(_)) => None,
             (whole, _) => Some(whole?),
@@ -165,6 +165,7 @@ mod tests {
             ("/w/a&x=2", "w/a", "a&x=2"),
             ("/w/C++", "w/*", "C++"),
             ("/w%2Fa", "w/a", ""),
+            ("/w/a%2Fb", "w/*", "a%2Fb"),
             ("/R&D/x=1", "R&D/*", "x=1"),
             ("/1/2/3/4/5/6/7/8/9/10", "1/2/3/4/5/6/7/8/*", "2/3/4/5/6/7/8/9/10"),
         ] {

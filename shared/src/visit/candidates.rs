@@ -14,6 +14,7 @@ pub(super) struct Candidate {
     pub key: LinkKey,
     /// Unknown for an alias that only its reservation named.
     pub forward_path: Option<bool>,
+    is_taken_down: bool,
 }
 
 pub(super) struct Candidates {
@@ -49,12 +50,17 @@ impl Claims {
     async fn resolve(&self, typed: LinkKey) -> Result<Option<Candidate>, StoreError> {
         let read = |key: LinkKey| {
             ready(match self.slot(&key) {
-                Some(slot) => slot.map(|slot| slot.map(|claim| (key, Some(claim.forward_path)))),
+                Some(slot) => slot.map(|slot| slot.map(|claim| (key, Some(claim)))),
                 None => Ok(Slot::Issued((key, None))),
             })
         };
         let found = resolve(&typed, read).await?;
-        Ok(found.map(|(key, forward_path)| Candidate { typed, key, forward_path }))
+        Ok(found.map(|(key, claim)| Candidate {
+            typed,
+            key,
+            forward_path: claim.as_ref().map(|claim| claim.forward_path),
+            is_taken_down: claim.is_some_and(|claim| claim.takedown.is_some()),
+        }))
     }
 }
 
@@ -78,18 +84,24 @@ impl Candidates {
         let has_subpaths = records.pop().flatten().is_some();
         let claims = Claims(spellings.into_iter().zip(records).collect());
 
-        // A generated `Ab3` holds no other spelling. What a stranger has below `ab3` must not take its visitors.
-        let stands_apart = claims.holder(first.spellings())? != claims.holder([first.folded()])?;
-        let own_first = claims.resolve(first).await?.filter(|_| stands_apart).map(|first| first.key);
-        let mut codes = Vec::new();
+        let mut found = Vec::new();
         for typed in typed {
-            let is_whole = path.whole.as_ref() == Some(&typed.1);
-            let found = claims.resolve(typed).await?;
-            let is_below_first =
-                |found: &Candidate| own_first.as_ref().is_none_or(|own| *own == found.key.first_segment());
-            let Some(found) = found.filter(is_below_first) else { continue };
-            let answers = if is_whole { Some(true) } else { found.forward_path };
-            codes.extend((answers != Some(false)).then_some(found));
+            found.extend(claims.resolve(typed).await?);
+        }
+        // A generated `Ab3` holds no other spelling. Codes below `ab3` must not take its visitors if they are
+        // a stranger's, or if it was taken down.
+        let stands_apart = claims.holder(first.spellings())? != claims.holder([first.folded()])?;
+        let own_first = claims.resolve(first).await?.filter(|_| stands_apart);
+        let taken_down = found.iter().filter(|code| code.is_taken_down && code.forward_path == Some(true));
+        let guarded: Vec<_> = own_first.iter().chain(taken_down).map(|code| code.key.1.clone()).collect();
+        let is_intruder = |code: &Code| {
+            guarded.iter().any(|own| code.ancestors().nth(own.depth() - 1).is_some_and(|above| above != *own))
+        };
+        let mut codes = Vec::new();
+        for code in found.into_iter().filter(|code| !is_intruder(&code.key.1)) {
+            let answers =
+                if path.whole.as_ref() == Some(&code.typed.1) { Some(true) } else { code.forward_path };
+            codes.extend((answers != Some(false)).then_some(code));
             if answers == Some(true) {
                 break;
             }

@@ -57,10 +57,8 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
         reported.map_err(Problem::from).map_err(|problem| problem.page())?;
         return Ok(Box::new(Page::Reported.response()));
     }
-    // A path that is refused must spend no click.
-    if !rest.is_empty() {
-        onward(&link).await?;
-    }
+    // First, since a path that is refused must spend no click.
+    let (planned, revision) = (onward(&link).await?, link.revision);
     // In the form, since CloudFront neither passes nor sets cookies for a visit.
     let guesser = Guesser { network: viewer.network(), browser: field("browser").into() };
     let passage =
@@ -72,7 +70,7 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
         let domain = directory.by_id(link.key.0).unwrap_or(&directory.default);
         return Err(Box::new(turn_away(&outcome, None, domain, &request.method)));
     };
-    let mut response = onward(&link).await?;
+    let mut response = if link.revision == revision { planned } else { onward(&link).await? };
     response.extensions_mut().insert(Clicked(link));
     Ok(Box::new(response))
 }
