@@ -1,7 +1,8 @@
 //! What no generated code may spell.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use foldhash::HashSet;
 
 /// In several languages, and also spelt with digits.
 static RUDE_WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {

@@ -112,7 +112,7 @@ impl Code {
     }
 
     pub fn depth(&self) -> usize {
-        self.segments().count()
+        1 + self.0.bytes().filter(|byte| *byte == b'/').count()
     }
 
     pub fn first_segment(&self) -> Self {
@@ -166,13 +166,12 @@ fn check_segment(segment: &str, inner_only: &str) -> Result<(), String> {
     Ok(())
 }
 
+fn is_reserved_path(text: &str) -> bool {
+    RESERVED.iter().any(|path| path.eq_ignore_ascii_case(text))
+}
+
 fn is_reserved(text: &str) -> bool {
-    let begins = |words: &&str| {
-        text.split_at_checked(words.len()).is_some_and(|(start, rest)| {
-            start.eq_ignore_ascii_case(words) && (rest.is_empty() || rest.starts_with('/'))
-        })
-    };
-    RESERVED.iter().any(begins)
+    is_reserved_path(text) || text.match_indices('/').any(|(at, _)| is_reserved_path(&text[..at]))
 }
 
 /// The letters, marks and joiners among Unicode's default ignorable code points.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 
-use super::{Code, MAX_IMPORTED_LENGTH, MAX_SEGMENTS, is_invisible, is_reserved};
+use super::{Code, MAX_IMPORTED_LENGTH, MAX_SEGMENTS, is_invisible, is_reserved, is_reserved_path};
 
 /// What the sentence around a link leaves on its end.
 const TRAILING: &str = "/.,;:!?)]}>'\"*’”»›…。，、；：！？）」』】》،؟।";
@@ -22,14 +22,6 @@ pub enum NotACode {
 impl Code {
     /// The code that a whole path names, given the path as it was sent.
     pub fn from_path(path: &str) -> Result<Self, NotACode> {
-        // Most paths are letters and digits alone, with nothing to decode or forgive.
-        let is_bare = |text: &&str| {
-            (1..=MAX_IMPORTED_LENGTH).contains(&text.len())
-                && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        };
-        if let Some(text) = path.strip_prefix('/').filter(is_bare) {
-            return if is_reserved(text) { Err(NotACode::Reserved) } else { Ok(Self(text.into())) };
-        }
         let decoded = decoded(path);
         let text = without_tail(decoded.strip_prefix('/').ok_or(NotACode::Malformed)?);
         Self::typed(text.trim_end_matches(|c: char| {
@@ -62,6 +54,15 @@ impl<'a> TypedPath<'a> {
     /// Takes the path as it was sent.
     pub fn parse(path: &'a str) -> Result<Self, NotACode> {
         let mut above = Vec::new();
+        // Most paths are letters and digits alone, with nothing to decode or forgive.
+        let is_bare = |text: &&str| {
+            (1..=MAX_IMPORTED_LENGTH).contains(&text.len())
+                && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+                && !is_reserved_path(text)
+        };
+        if let Some(text) = path.strip_prefix('/').filter(is_bare) {
+            return Ok(Self { whole: Some(Code(text.into())), above, has_plus: false });
+        }
         for (slash, _) in path.match_indices('/').skip(1).take(MAX_SEGMENTS) {
             match Code::typed(decoded(&path[..slash]).trim_prefix('/')) {
                 Ok(code) => above.push((code, &path[slash + 1..])),
