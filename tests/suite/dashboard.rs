@@ -4,6 +4,7 @@ mod access;
 mod admin;
 mod go;
 mod links;
+mod metadata;
 mod permissions;
 mod second_factor;
 mod sign_on;

@@ -43,7 +43,7 @@ async fn an_export_imports_again_unchanged(host: Host) {
             json!({ "starts_at": "2098-01-01", "expires_at": "9999-12-31", "forward_query": true, "rules": rules }),
         ),
         ("limited", json!({ "max_clicks": 3, "title": "x;=1+1" })),
-        ("spent", json!({ "max_clicks": 1 })),
+        ("spent", json!({ "max_clicks": 1, "metadata": { "id": "007", "=a, \"b\"": "" } })),
         ("secret", json!({ "password": "sesame" })),
         (
             "n/a",

@@ -48,6 +48,7 @@ mod importing;
 mod lasting;
 mod leaving;
 mod listing;
+mod metadata;
 mod migrating;
 mod moving;
 mod paths;

@@ -7,6 +7,7 @@ use crate::cells::{self, folded, looks_like_url, trimmed};
 use crate::dates::names_a_zone;
 use crate::error::FileError;
 use crate::layout::{Field, Layout};
+use crate::metadata;
 use crate::options::Options;
 use crate::question::{Question, Setting};
 use crate::record::Record;
@@ -20,6 +21,8 @@ pub struct Columns {
     pub header: Vec<String>,
     /// Each field's columns, best first.
     pub fields: Vec<(Field, usize)>,
+    /// The key and place of each column that holds a value of the metadata.
+    pub metadata: Vec<(String, usize)>,
     /// The width of the first rows, if all agree.
     usual_width: Option<usize>,
     others: Vec<(String, usize)>,
@@ -29,18 +32,23 @@ impl Columns {
     /// `rows` are the first few below the header.
     pub fn assign(header: Vec<String>, rows: &[Record], options: &Options) -> Result<Self, FileError> {
         let mut names = cells::names(&header);
-        for ignored in &options.ignored_columns {
-            let index =
-                position(&header, ignored).ok_or_else(|| FileError::WrongOption(no_column(ignored)))?;
-            names[index].clear();
+        let (ignored, kept) =
+            (positions(&header, &options.ignored_columns)?, positions(&header, &options.metadata_columns)?);
+        let is_metadata = |at: &usize| {
+            kept.contains(at) || metadata::key_in(&header[*at]).is_some() && !ignored.contains(at)
+        };
+        let metadata = metadata::keys(&header, (0..header.len()).filter(is_metadata))?;
+        for at in ignored.iter().chain(metadata.iter().map(|(_, at)| at)) {
+            names[*at].clear();
         }
         let layout = Layout::of(&names);
         let usual_width = rows
             .first()
             .map(|row| row.cells.len())
             .filter(|width| rows.iter().all(|row| row.cells.len() == *width));
-        let mut columns =
-            Self { layout, fields: layout.columns(&names), header, usual_width, others: Vec::new() };
+        let mut fields = layout.columns(&names);
+        fields.extend(metadata.iter().map(|(_, at)| (Field::MetadataValue, *at)));
+        let mut columns = Self { layout, fields, metadata, header, usual_width, others: Vec::new() };
         for (field, setting, chosen) in [
             (Field::Url, Setting::UrlColumn, &options.url_column),
             (Field::Alias, Setting::AliasColumn, &options.alias_column),
@@ -221,9 +229,18 @@ fn no_column(name: &str) -> String {
     format!("There is no column {}.", quoted(name))
 }
 
+fn positions(header: &[String], names: &[String]) -> Result<Vec<usize>, FileError> {
+    let find = |name: &String| position(header, name).ok_or_else(|| FileError::WrongOption(no_column(name)));
+    names.iter().map(find).collect()
+}
+
 /// By name, or by number from 1.
 fn position(header: &[String], name: &str) -> Option<usize> {
     let unremarked = || cells::names(header).iter().position(|own| *own == folded(name));
     let numbered = || name.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < header.len());
-    header.iter().position(|own| folded(own) == folded(name)).or_else(numbered).or_else(unremarked)
+    let exact = header.iter().position(|own| trimmed(own) == name);
+    exact
+        .or_else(|| header.iter().position(|own| folded(own) == folded(name)))
+        .or_else(numbered)
+        .or_else(unremarked)
 }

@@ -122,7 +122,7 @@ fn option_cell(kind: ValueKind, json: String) -> serde_json::Result<String> {
     Ok(match kind {
         ValueKind::Flag | ValueKind::Password => json,
         _ if !is_set(&json) => String::new(),
-        ValueKind::Count | ValueKind::List => json,
+        ValueKind::Count | ValueKind::List | ValueKind::Map => json,
         ValueKind::Text | ValueKind::Url | ValueKind::Time => serde_json::from_str(&json)?,
         ValueKind::Tags => match serde_json::from_str::<Vec<String>>(&json)? {
             tags if tags.iter().any(|tag| tag.contains([',', '['])) => json,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use crate::cells::{self, looks_like_url};
 use crate::layout::{Field, Layout, OWN};
+use crate::metadata;
 use crate::options::Options;
 use crate::record::Record;
 
@@ -18,7 +19,9 @@ pub fn known_names(cells: &[String], options: &Options) -> Option<Vec<(Field, us
 }
 
 fn has_url_at(record: &Record, at: usize) -> bool {
-    record.cells.get(at).is_some_and(|cell| looks_like_url(cell))
+    // `metadata.id` would pass for a site in Indonesia.
+    let is_heading = |cell: &str| metadata::key_in(cell).is_some_and(|key| !key.contains('/'));
+    record.cells.get(at).is_some_and(|cell| looks_like_url(cell) && !is_heading(cell))
 }
 
 fn url_places(record: &Record) -> Vec<usize> {

@@ -24,6 +24,8 @@ pub enum Field {
     Paused,
     /// A flag or a foreign hash: the link had a password that cannot come with it.
     Protected,
+    /// The value under one key of the link's metadata.
+    MetadataValue,
     /// One of a link's options, by its name in the API.
     Option(&'static str),
 }
@@ -39,7 +41,7 @@ impl Field {
     }
 
     pub fn is_label(self) -> bool {
-        self.option().is_some_and(|option| option.is_label)
+        self == Self::MetadataValue || self.option().is_some_and(|option| option.is_label)
     }
 }
 

@@ -35,6 +35,7 @@ mod header;
 mod keys;
 mod layout;
 mod mapping;
+mod metadata;
 mod options;
 mod question;
 mod reader;

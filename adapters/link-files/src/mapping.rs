@@ -19,7 +19,7 @@ use crate::layout::Field;
 use crate::question::{Question, Setting};
 use crate::record::Record;
 use crate::result_columns::has_results;
-use crate::structure;
+use crate::{metadata, structure};
 
 /// Far more than a link can hold, and far less than a batch.
 const MAX_LIST_BYTES: usize = 200_000;
@@ -201,7 +201,21 @@ impl Cells<'_> {
                 request.set_option(option.name, &json).map_err(unfit)?;
             }
         }
+        for (key, value) in self.metadata_values(notes) {
+            if let Some(value) = value {
+                request.metadata.get_or_insert_default().0.insert(key.into(), value);
+            }
+        }
         Ok(request)
+    }
+
+    /// Each key that has a column of its own, with its value unless the cell is empty.
+    fn metadata_values(&self, notes: &mut Vec<String>) -> Vec<(&str, Option<String>)> {
+        let cell =
+            |at: usize| self.record.cells.get(at).map(|cell| trimmed(cell)).filter(|cell| !cell.is_empty());
+        let keys = self.mapping.columns.metadata.iter();
+        keys.map(|(key, at)| (key.as_str(), cell(*at).map(|cell| metadata::value(key, cell, notes))))
+            .collect()
     }
 
     /// The option's value as JSON, if the row has one.
@@ -212,7 +226,7 @@ impl Cells<'_> {
             ValueKind::Text if option.name == "title" => json!(cells::title(text, notes)),
             ValueKind::Text => json!(text),
             ValueKind::Url => json!(self.value(field)),
-            ValueKind::Tags | ValueKind::List if text.len() > MAX_LIST_BYTES => {
+            ValueKind::Tags | ValueKind::List | ValueKind::Map if text.len() > MAX_LIST_BYTES => {
                 return Err(self.refuse(field, "is too long"));
             }
             ValueKind::Tags => json!(cells::tags(text, self.mapping.columns.layout.tag_separators, notes)),
@@ -224,6 +238,10 @@ impl Cells<'_> {
                 return Ok(None);
             }
             ValueKind::Password => json!(text),
+            ValueKind::Map if is_placeholder(text) => return Ok(None),
+            ValueKind::Map => json!(metadata::object(text).ok_or_else(|| {
+                self.refuse(field, r#"is not a JSON object of texts, such as {"customer": "1001"}"#)
+            })?),
             ValueKind::List => {
                 let is_empty = text.strip_circumfix('[', ']').is_some_and(|items| items.trim().is_empty());
                 return Ok(self.value(field).filter(|_| !is_empty).map(String::from));

@@ -17,6 +17,8 @@ pub struct Options {
     pub job: String,
     /// Columns that only look as if they were about links, such as a customer's `Title`.
     pub ignored_columns: Vec<String>,
+    /// Columns to keep as metadata, each with its heading as the key, and to read as nothing else.
+    pub metadata_columns: Vec<String>,
     /// Of an unpacked workbook or a JSON document, which are held in memory. 512 MB unless changed.
     pub max_loaded_bytes: usize,
     /// No limit unless changed.
@@ -39,6 +41,7 @@ impl Options {
             job: job.into(),
             zone: None,
             ignored_columns: Vec::new(),
+            metadata_columns: Vec::new(),
             max_loaded_bytes: 512 << 20,
             max_rows: u64::MAX,
             app_schemes: Vec::new(),

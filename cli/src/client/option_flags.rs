@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use shortstop_service::links::{LINK_OPTIONS, LinkOption, ValueKind};
+use shortstop_shared::error::quoted;
 
+use super::exit::Exit;
 use super::input;
 
 pub struct OptionFlags(ArgMatches);
@@ -40,8 +42,27 @@ fn flag(option: &LinkOption) -> Arg {
         ValueKind::Flag => (flag.action(ArgAction::SetTrue), ""),
         ValueKind::Password => (flag, "`-` asks for it, or reads it from standard input"),
         ValueKind::List => (flag.value_name("JSON"), "A JSON list, or a file that holds one"),
+        ValueKind::Map => (
+            flag.value_name("KEY=VALUE").value_parser(entry).action(ArgAction::Append),
+            "Repeat it for several",
+        ),
     };
     flag.help(format!("{} {hint}", option.description).trim_suffix(". ").to_owned())
+}
+
+fn entry(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.into(), value.into()))
+}
+
+fn object<'a>(entries: impl Iterator<Item = &'a (String, String)>) -> Result<Map<String, Value>> {
+    let mut object = Map::new();
+    for (key, value) in entries {
+        if object.insert(key.clone(), json!(value)).is_some() {
+            return Err(Exit::Usage.because(format!("The key {} is given twice.", quoted(key))).into());
+        }
+    }
+    Ok(object)
 }
 
 impl OptionFlags {
@@ -56,6 +77,7 @@ impl OptionFlags {
                 ValueKind::Count => json!(self.0.get_one::<u64>(name)),
                 ValueKind::Flag => json!(self.0.get_flag(name).then_some(true)),
                 ValueKind::List => json!(text().map(input::json).transpose()?),
+                ValueKind::Map => json!(self.0.get_many(name).map(object).transpose()?),
             };
         }
         Ok(())

@@ -32,6 +32,11 @@ fn cell(item: &Value, field: &str) -> String {
     match (time, value) {
         (Some::<jiff::Timestamp>(time), _) => format!("{time:.0}"),
         (_, Some(Value::Null)) if field == "expires_at" => "never".into(),
+        (_, Some(Value::Object(entries))) if field == "metadata" => entries
+            .iter()
+            .map(|(key, value)| format!("{}={}", escaped(key), text(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
         (_, value) => value.map_or_default(text),
     }
 }

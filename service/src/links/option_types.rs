@@ -15,6 +15,8 @@ pub enum ValueKind {
     Password,
     /// A JSON list.
     List,
+    /// Texts by key.
+    Map,
 }
 
 /// What an interface needs to offer an option.
@@ -34,7 +36,7 @@ pub struct LinkOption {
 
 /// Whether an option's JSON is other than what a link without that option has.
 pub fn is_set(json: &str) -> bool {
-    !matches!(json, "null" | "false" | "[]")
+    !matches!(json, "null" | "false" | "[]" | "{}")
 }
 
 macro_rules! link_options {

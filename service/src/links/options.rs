@@ -9,6 +9,7 @@
 //!
 //! Keep their order, which stored digests of requests depend on, and add new ones at a group's end.
 
+use std::collections::BTreeMap;
 use std::convert::identity;
 
 use jiff::Timestamp;
@@ -17,6 +18,7 @@ use shortstop_shared::error::Result;
 use shortstop_shared::link::{Link, PasswordHash};
 use shortstop_shared::routing;
 
+use super::metadata::{self, Metadata};
 use super::option_types::link_options;
 use super::rules::{self, Rule};
 use crate::destination::Destination;
@@ -45,6 +47,15 @@ link_options! {
             request: Vec<String>,
             stored: Vec<String> = tags,
             view tags: Vec<String> = identity,
+        }
+        /// Your own keys and values, such as a customer's id. Visitors do not see them.
+        metadata: Map {
+            label: "Metadata", noun: "metadata",
+            #[schema(value_type = Option<BTreeMap<String, String>>)]
+            request: Metadata,
+            stored: BTreeMap<String, String> = metadata,
+            #[serde(default)]
+            view metadata: BTreeMap<String, String> = identity,
         }
     }
     conditions {
@@ -126,6 +137,10 @@ async fn tags(texts: Vec<String>) -> Result<Vec<String>> {
         }
     }
     Ok(tags)
+}
+
+async fn metadata(Metadata(map): Metadata) -> Result<BTreeMap<String, String>> {
+    metadata::check(map)
 }
 
 async fn password(password: Secret) -> Result<Option<PasswordHash>> {

@@ -6,6 +6,7 @@ mod status;
 mod subpath;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
@@ -56,6 +57,8 @@ pub struct Link {
     pub title: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metadata: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_clicks: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -82,7 +85,7 @@ pub struct Link {
 
 impl Kind for Link {
     const KIND: &'static str = "link";
-    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged];
+    const UPGRADES: &'static [Upgrade] = &[Upgrade::Unchanged, Upgrade::Unchanged];
 
     /// An older program must refuse a link that uses a field which it does not know, and read any other.
     fn version(&self) -> u32 {
@@ -97,6 +100,7 @@ impl Kind for Link {
             starts_at: _,
             title: _,
             tags: _,
+            metadata,
             max_clicks: _,
             password: _,
             forward_query: _,
@@ -108,6 +112,9 @@ impl Kind for Link {
             takedown: _,
             created_by,
         } = self;
+        if !metadata.is_empty() {
+            return 3;
+        }
         let has_paths = *forward_path || key.1.depth() > 1;
         let is_format_1 = created_by.is_none() && !has_paths && ended_url.is_none();
         if is_format_1 && rules.iter().all(Rule::is_format_1) { 1 } else { 2 }
@@ -127,6 +134,7 @@ impl Link {
             starts_at: None,
             title: None,
             tags: Vec::new(),
+            metadata: BTreeMap::new(),
             max_clicks: None,
             password: None,
             forward_query: false,

@@ -8,7 +8,7 @@ use crate::link::{Link, LinkKey, WorkspaceId};
 
 #[derive(Clone)]
 pub enum PackedLink {
-    /// Without its title, tags, maker, creation time and revision, which no visit reads.
+    /// Without its labels, maker, creation time and revision, which no visit reads.
     Plain {
         owner: WorkspaceId,
         url: Box<str>,
@@ -24,11 +24,13 @@ fn plain_link(key: &LinkKey, owner: WorkspaceId, url: String, expires_at: Option
 impl PackedLink {
     /// Compares whole links, so that no condition can be overlooked.
     pub fn of(link: &Arc<Link>) -> Self {
-        let Link { key, owner, url, expires_at, title, tags, created_at, revision, created_by, .. } =
-            Link::clone(link);
+        let Link {
+            key, owner, url, expires_at, title, tags, metadata, created_at, revision, created_by, ..
+        } = Link::clone(link);
         let if_plain = Link {
             title,
             tags,
+            metadata,
             created_at,
             revision,
             created_by,
@@ -53,7 +55,9 @@ impl PackedLink {
             Self::Plain { url, .. } => return url.len(),
             Self::Whole(link) => link,
         };
-        let labels = link.title.iter().chain(&link.tags).chain(&link.ended_url).map(String::as_str);
+        let metadata = link.metadata.iter().flat_map(|(key, value)| [key, value]);
+        let labels =
+            link.title.iter().chain(&link.tags).chain(metadata).chain(&link.ended_url).map(String::as_str);
         let conditions = link.rules.iter().flat_map(|rule| {
             let parameters = rule.query.iter().flat_map(|(name, values)| values.iter().chain([name]));
             rule.country.iter().chain(&rule.language).chain(parameters)

@@ -62,6 +62,9 @@ struct ReadOptions {
     /// A column that is not about the link, such as a customer's Title. Repeat it for several
     #[arg(long, value_name = "COLUMN")]
     ignore_column: Vec<String>,
+    /// Keep this column as metadata, with its heading as the key. Repeat it for several
+    #[arg(long, value_name = "COLUMN")]
+    metadata_column: Vec<String>,
     /// How to read 03/04/27: day-first, month-first or year-first
     #[arg(long, value_name = "ORDER")]
     date_order: Option<String>,
@@ -83,6 +86,7 @@ impl ReadOptions {
     fn options(self, job: String) -> Result<Options, FileError> {
         let mut options = Options::for_job(job);
         options.ignored_columns = self.ignore_column;
+        options.metadata_columns = self.metadata_column;
         for (setting, answer) in [
             (Setting::UrlColumn, self.url_column),
             (Setting::AliasColumn, self.alias_column),

@@ -56,6 +56,15 @@ pub fn in_words(session: &Session, field: &str, value: &Value) -> String {
         Value::Array(items) => {
             items.iter().map(|item| in_words(session, field, item)).collect::<Vec<_>>().join(", ")
         }
+        Value::Object(entries) if field == "metadata" => {
+            let entry =
+                |(key, value): (&String, &Value)| format!("{key}: {}", value.as_str().unwrap_or_default());
+            if entries.is_empty() {
+                "none".into()
+            } else {
+                entries.iter().map(entry).collect::<Vec<_>>().join(", ")
+            }
+        }
         other => match serde_json::from_value::<Rule>(other.clone()) {
             Ok(rule) => format!(
                 "{} to {}",

@@ -5,6 +5,7 @@ pub mod edit;
 pub mod expiry;
 pub mod history;
 pub mod list;
+mod metadata;
 mod options;
 pub mod route;
 mod rules;

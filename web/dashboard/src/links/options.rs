@@ -4,7 +4,7 @@ use shortstop_service::links::{CodeStyle, LinkPatch, LinkRequest, LinkView};
 use shortstop_service::secret::Secret;
 use shortstop_shared::Result;
 
-use super::{expiry, rules, utm};
+use super::{expiry, metadata, rules, utm};
 use crate::form::{Form, mistake};
 use crate::session::Session;
 
@@ -38,6 +38,7 @@ pub fn request(form: &Form) -> Result<LinkRequest> {
         expires_in,
         title: form.optional("title"),
         tags: Some(tags(form.get("tags"), &[])),
+        metadata: metadata::parse(form, "metadata")?,
         reuse: None,
         starts_at,
         max_clicks: form.number("max_clicks")?,
@@ -59,6 +60,7 @@ pub fn filled(session: &Session, link: &LinkView) -> Form {
     // A one-line field would drop the line breaks, and look changed.
     form.fill("title", link.title.as_ref().map(|title| title.replace(['\r', '\n'], " ")));
     form.fill("tags", Some(link.tags.join(", ")));
+    form.fill("metadata", Some(metadata::as_text(&link.metadata)));
     form.fill("starts_at", expiry::local(session, link.starts_at));
     form.fill("max_clicks", link.max_clicks);
     form.fill("forward_query", link.forward_query.then_some("on"));
@@ -109,6 +111,7 @@ pub fn patch(form: &Form, link: &LinkView) -> Result<LinkPatch> {
         expires_in,
         title: form.changed("title", Form::optional),
         tags: form.changed("tags", |form, name| Some(tags(form.get(name), &link.tags))),
+        metadata: form.changed("metadata", metadata::parse).transpose()?,
         starts_at,
         max_clicks: form.changed("max_clicks", Form::number).transpose()?,
         password,

@@ -36,6 +36,8 @@ struct FileOverview {
 struct Preview<'a> {
     answers: &'a Form,
     ignored: Vec<String>,
+    /// The columns that the user keeps as metadata.
+    kept: Vec<String>,
     expiries: Vec<(&'static str, String)>,
     outcome: Result<FileOverview, Question>,
 }
@@ -113,5 +115,6 @@ pub async fn show(upload: Upload) -> Answer {
     };
     let mut expiries = expiry::choices(Some(service.settings.default_expiry));
     expiries.retain(|(value, _)| *value != "date");
-    page(&Preview { answers: &upload.session.query, ignored: upload.ignored_columns(), expiries, outcome })
+    let (ignored, kept) = (upload.ticked("ignore"), upload.ticked("metadata"));
+    page(&Preview { answers: &upload.session.query, ignored, kept, expiries, outcome })
 }

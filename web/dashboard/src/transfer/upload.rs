@@ -66,9 +66,10 @@ impl FromRequest<Arc<Service>> for Upload {
 }
 
 impl Upload {
-    pub fn ignored_columns(&self) -> Vec<String> {
-        let ignored = self.session.query.fields().filter(|(name, _)| *name == "ignore");
-        ignored.map(|(_, column)| column.to_owned()).collect()
+    /// The columns that are ticked in the group of boxes called `group`.
+    pub fn ticked(&self, group: &str) -> Vec<String> {
+        let ticked = self.session.query.fields().filter(|(name, _)| *name == group);
+        ticked.map(|(_, column)| column.to_owned()).collect()
     }
 
     /// Runs `work` on the file's rows, away from the threads that answer visitors.
@@ -79,7 +80,8 @@ impl Upload {
         let query = &self.session.query;
         let mut options = Options::for_job(query.get("name"));
         (options.max_loaded_bytes, options.max_rows) = (MAX_UNPACKED_BYTES, MAX_ROWS);
-        options.ignored_columns = self.ignored_columns();
+        options.ignored_columns = self.ticked("ignore");
+        options.metadata_columns = self.ticked("metadata");
         let directory = self.session.service.directory().await?;
         options.app_schemes = directory.domains().flat_map(|domain| domain.schemes.clone()).collect();
         for setting in Setting::ALL {
