@@ -156,6 +156,7 @@ Globals:
     Environment:
       Variables:
         SHORTSTOP_TABLE: !Sub "${Table}${RestoredTableSuffix}"
+        SHORTSTOP_BUCKET: !Ref FileBucket
         SHORTSTOP_ORIGIN_SECRET: !Sub "{{resolve:secretsmanager:${OriginSecretA}}},{{resolve:secretsmanager:${OriginSecretB}}}"
         SHORTSTOP_CODE_STRATEGY: !Ref CodeStrategy
         SHORTSTOP_CODE_LENGTH: !Ref CodeLength
@@ -196,6 +197,18 @@ Resources:
       TimeToLiveSpecification:
         AttributeName: ttl
         Enabled: true
+
+  # The column files that the table's manifests name.
+  FileBucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
 
   # Either shows the functions that a request came through CloudFront, so one can change while the other holds.
   # CloudFormation reads a secret again only when its ARN changes, as it does with a new name.
@@ -291,13 +304,20 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:Query]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}/index/by-owner"
-            # When a key was last used.
+            # When a key was last used, and that a catalog is behind.
             - Effect: Allow
               Action: [dynamodb:PutItem]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["key-use#*"]
+                  dynamodb:LeadingKeys: ["key-use#*", catalog-updates]
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub "${FileBucket.Arn}/*"
+            # Without it a missing file is "access denied", and would never be rebuilt.
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt FileBucket.Arn
       Events:
         List:
           Type: HttpApi
@@ -328,6 +348,12 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:Query]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}/index/by-owner"
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub "${FileBucket.Arn}/*"
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt FileBucket.Arn
       Events:
         Api:
           Type: HttpApi
@@ -372,6 +398,12 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:Query]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}/index/by-owner"
+            - Effect: Allow
+              Action: [s3:DeleteObject, s3:GetObject, s3:PutObject]
+              Resource: !Sub "${FileBucket.Arn}/*"
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt FileBucket.Arn
       Events:
         EachMinute:
           Type: Schedule
@@ -907,6 +939,9 @@ Outputs:
   TableName:
     Description: The table that the functions use
     Value: !Sub "${Table}${RestoredTableSuffix}"
+  FileBucketName:
+    Description: For `shortstop serve --table --bucket`
+    Value: !Ref FileBucket
   CreateFunctionName:
     Value: !Ref CreateFunction
   ManageFunctionName:

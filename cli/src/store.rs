@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use shortstop_dynamodb::{DynamoStore, Timeouts};
+use shortstop_s3::S3Buckets;
 use shortstop_service::Service;
+use shortstop_service::columns::Buckets;
 use shortstop_service::settings::Settings;
 use shortstop_shared::clock::SystemClock;
 use shortstop_shared::store::{Partitions, Store};
@@ -72,6 +74,8 @@ pub struct OpenStore {
     for_visitors: Arc<dyn Partitions>,
     /// Present when the store needs a sweeper.
     pub sqlite: Option<Arc<SqliteStore>>,
+    /// With a table, whose files may be in S3.
+    pub buckets: Option<Arc<dyn Buckets>>,
 }
 
 impl Location {
@@ -81,7 +85,12 @@ impl Location {
                 let store = Arc::new(
                     SqliteStore::open(folder).with_context(|| format!("cannot open {}", folder.display()))?,
                 );
-                Ok(OpenStore { store: store.clone(), for_visitors: store.clone(), sqlite: Some(store) })
+                Ok(OpenStore {
+                    store: store.clone(),
+                    for_visitors: store.clone(),
+                    sqlite: Some(store),
+                    buckets: None,
+                })
             }
             Self::Table(name) => {
                 let config = crate::aws::config().await?;
@@ -94,6 +103,7 @@ impl Location {
                     store: open(Timeouts::API),
                     for_visitors: open(Timeouts::VISITOR),
                     sqlite: None,
+                    buckets: Some(Arc::new(S3Buckets::new(&config))),
                 })
             }
         }

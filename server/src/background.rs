@@ -1,4 +1,4 @@
-//! What `serve` does between requests: clicks, jobs, the TTL sweep and certificates.
+//! What `serve` does between requests: clicks, jobs, catalogs, the TTL sweep and certificates.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +22,8 @@ const LIGHT_FLUSH: u64 = 500;
 /// Under load a link is clicked many times in this long, and its counts are rewritten once.
 const FOLD_EVERY: Duration = Duration::from_secs(30);
 const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_secs(15);
+/// Each update reads the last moments again, so under load they must not follow each other closely.
+const BUSY_CATALOG_RESTS: Duration = Duration::from_secs(4);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 /// A flush that panics every time would otherwise never end.
 const LAST_FLUSH_LIMIT: Duration = Duration::from_secs(60);
@@ -55,6 +57,11 @@ impl Background {
         );
         let working = service.clone();
         loops.spawn_on(supervise(service.clone(), "jobs", move || run_jobs(working.clone())), workers);
+        let cataloguing = service.clone();
+        loops.spawn_on(
+            supervise(service.clone(), "catalogs", move || update_catalogs(cataloguing.clone())),
+            workers,
+        );
         if let Some(sqlite) = sqlite {
             let sweeping = service.clone();
             let sweeps = move || sweep(sweeping.clone(), sqlite.clone());
@@ -116,6 +123,16 @@ async fn run_jobs(service: Arc<Service>) -> ! {
     loop {
         report("run jobs", service.run_jobs(Timestamp::MAX).await);
         let _ = timeout(LOOK_FOR_JOBS_EVERY, service.job_added.notified()).await;
+    }
+}
+
+async fn update_catalogs(service: Arc<Service>) -> ! {
+    loop {
+        if report("update catalogs", service.update_catalogs(Timestamp::MAX).await) == Some(false) {
+            let _ = timeout(LOOK_FOR_JOBS_EVERY, service.catalog_update_requested()).await;
+        } else {
+            sleep(BUSY_CATALOG_RESTS).await;
+        }
     }
 }
 

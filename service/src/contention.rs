@@ -11,6 +11,8 @@ use tokio::time::Instant;
 
 const GIVE_UP_AFTER: Duration = Duration::from_secs(8);
 const LONGEST_WAIT_MS: u64 = 200;
+/// Enough that a bulk change seldom holds up itself, or anyone else.
+const LOCKS: usize = 4_096;
 
 /// Runs `attempt` until it breaks with an outcome. It continues when another writer got in first.
 pub async fn retry<S, T, F>(mut state: S, attempt: impl Fn(S) -> F) -> Result<T>
@@ -64,19 +66,18 @@ pub async fn update<K: Kind, T>(
 /// Queues this process's writers to one key, who would otherwise only refuse each other.
 /// Keys share locks, so hold one at a time.
 pub struct KeyLocks {
-    locks: [Mutex<()>; 256],
+    locks: Box<[Mutex<()>]>,
     hasher: foldhash::fast::RandomState,
 }
 
 impl Default for KeyLocks {
     fn default() -> Self {
-        Self { locks: std::array::from_fn(|_| Mutex::new(())), hasher: Default::default() }
+        Self { locks: (0..LOCKS).map(|_| Mutex::new(())).collect(), hasher: Default::default() }
     }
 }
 
 impl KeyLocks {
     pub async fn lock(&self, key: impl Hash) -> MutexGuard<'_, ()> {
-        let [index, ..] = self.hasher.hash_one(key).to_le_bytes();
-        self.locks[usize::from(index)].lock().await
+        self.locks[self.hasher.hash_one(key) as usize % LOCKS].lock().await
     }
 }

@@ -19,7 +19,8 @@ pub enum Duration {
 }
 
 /// An expiry as it was asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Expiry {
     Unstated,
     Never,

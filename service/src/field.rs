@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer};
 use shortstop_shared::error::{Error, ErrorCode, Result};
+use utoipa::ToSchema;
 
 /// Tells an absent field (`None`, with `#[serde(default)]`) from one that is given.
 /// For an `Option<Option<T>>`, `null` is `Some(None)`.
@@ -31,4 +32,27 @@ pub fn prose(field: &'static str, text: &str, max: usize) -> Result<Option<Strin
 
 pub fn refusal(field: &'static str, why: String) -> Error {
     Error::new(ErrorCode::InvalidField, format!("`{field}` {why}.")).in_field(field)
+}
+
+// Only describes what `one_or_many` reads: an untagged enum's errors would name no cause.
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it is only a schema")]
+pub enum OneOrMany<T: ToSchema> {
+    One(T),
+    Many(Vec<T>),
+}
+
+pub fn one_or_many<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    let values = match serde_json::Value::deserialize(deserializer)? {
+        // Left empty it would match everything, which no one means by it.
+        serde_json::Value::Array(none) if none.is_empty() => {
+            return Err(serde::de::Error::custom("a condition needs at least one value"));
+        }
+        serde_json::Value::Array(many) => many,
+        one => vec![one],
+    };
+    values.into_iter().map(|value| T::deserialize(value).map_err(serde::de::Error::custom)).collect()
 }

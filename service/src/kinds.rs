@@ -3,7 +3,10 @@
 use shortstop_shared::directory::{AppFileContent, Directory};
 use shortstop_shared::store::AnyKind;
 
-use crate::{abuse, accounts, audit, certificates, clicks, deployment, jobs, links, sign_in, workspaces};
+use crate::{
+    abuse, accounts, audit, bulk, catalog, certificates, clicks, columns, deployment, jobs, links, sign_in,
+    workspaces,
+};
 
 pub fn all_kinds() -> Vec<AnyKind> {
     let domains = &[AnyKind::of::<Directory>(), AnyKind::of::<AppFileContent>()];
@@ -11,8 +14,11 @@ pub fn all_kinds() -> Vec<AnyKind> {
         abuse::KINDS,
         accounts::KINDS,
         audit::KINDS,
+        bulk::KINDS,
+        catalog::KINDS,
         certificates::KINDS,
         clicks::KINDS,
+        columns::KINDS,
         deployment::KINDS,
         domains,
         jobs::KINDS,

@@ -5,8 +5,11 @@
 pub mod abuse;
 pub mod accounts;
 pub mod audit;
+pub mod bulk;
+pub mod catalog;
 pub mod certificates;
 pub mod clicks;
+pub mod columns;
 pub mod deployment;
 pub mod destination;
 pub mod domains;
@@ -28,6 +31,7 @@ mod contention;
 mod field;
 mod merging;
 mod password;
+mod query;
 mod service;
 
 pub use service::Service;

@@ -36,11 +36,13 @@ pub struct Paged<T> {
     pub next_cursor: Option<String>,
     /// What was passed over because it cannot be read: a link's code, or another record's key.
     pub damaged: Vec<String>,
+    /// The items of every page, for a list that counts them.
+    pub total: Option<u64>,
 }
 
 impl<T> Paged<T> {
     pub fn whole(items: Vec<T>) -> Self {
-        Self { items, next_cursor: None, damaged: Vec::new() }
+        Self { items, next_cursor: None, damaged: Vec::new(), total: None }
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Paged<U> {
@@ -48,6 +50,7 @@ impl<T> Paged<T> {
             items: self.items.into_iter().map(convert).collect(),
             next_cursor: self.next_cursor,
             damaged: self.damaged,
+            total: self.total,
         }
     }
 }
@@ -81,7 +84,7 @@ impl Pager<'_> {
     pub fn page<T>(&self, items: Vec<T>, next: Option<String>, damaged: Vec<String>) -> Paged<T> {
         let cursor =
             |at: String| format!("{CURSOR_FORMAT}{}.{}", BASE64_URL_SAFE_NO_PAD.encode(&at), self.seal(&at));
-        Paged { items, next_cursor: next.map(cursor), damaged }
+        Paged { items, next_cursor: next.map(cursor), damaged, total: None }
     }
 }
 

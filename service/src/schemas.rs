@@ -47,3 +47,12 @@ impl ToSchema for ErrorCodeSchema {
         "ErrorCode".into()
     }
 }
+
+/// One object with the fields of both: `allOf` cannot join objects that refuse unknown fields.
+pub(crate) fn joined<A: PartialSchema, B: PartialSchema>() -> RefOr<Schema> {
+    let mut schema = A::schema();
+    if let (RefOr::T(Schema::Object(all)), RefOr::T(Schema::Object(other))) = (&mut schema, B::schema()) {
+        all.properties.extend(other.properties);
+    }
+    schema
+}

@@ -13,6 +13,8 @@ use tokio::sync::Notify;
 
 use crate::abuse::{Allowances, Reputation, ReputationCache};
 use crate::accounts::Caller;
+use crate::catalog::{CatalogLimits, CatalogState};
+use crate::columns::{ColumnFiles, FileSettings};
 use crate::contention::KeyLocks;
 use crate::deployment::{Deployment, LastHeartbeats};
 use crate::health::{BackgroundHealth, CertificateHealth, Damage};
@@ -31,6 +33,8 @@ pub struct Service {
     pub damage: Damage,
     pub background: BackgroundHealth,
     pub certificate_health: Mutex<Vec<CertificateHealth>>,
+    pub(crate) files: ColumnFiles,
+    pub(crate) catalog: CatalogState,
     pub(crate) hosting: Hosting,
     pub(crate) last_heartbeats: LastHeartbeats,
     pub(crate) is_upgraded: AtomicBool,
@@ -53,6 +57,8 @@ impl Service {
     /// `visits` must read the same store. It supplies the clock, and is told of every change.
     pub fn new(store: Arc<dyn Store>, visits: Arc<Visits>, settings: Settings) -> Self {
         Self {
+            files: ColumnFiles::new(store.clone(), FileSettings::default()),
+            catalog: CatalogState::new(CatalogLimits::default()),
             store,
             visits,
             codes: settings.code_strategy.build(settings.code_length),
@@ -90,6 +96,16 @@ impl Service {
     #[must_use]
     pub fn with_open_id(self, open_id: impl OpenId + 'static) -> Self {
         Self { open_id: Some(Box::new(open_id)), ..self }
+    }
+
+    #[must_use]
+    pub fn with_files(self, settings: FileSettings) -> Self {
+        Self { files: ColumnFiles::new(self.store.clone(), settings), ..self }
+    }
+
+    #[must_use]
+    pub fn with_catalog_limits(self, limits: CatalogLimits) -> Self {
+        Self { catalog: CatalogState::new(limits), ..self }
     }
 
     #[must_use]

@@ -15,4 +15,4 @@ pub mod store;
 pub mod visit;
 
 pub use error::{Error, Result};
-pub use jiff::Timestamp;
+pub use jiff::{SignedDuration, Timestamp};

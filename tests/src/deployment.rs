@@ -126,12 +126,13 @@ impl Deployment {
         }
     }
 
-    /// Without heartbeats and notes of a key's use, which come when they will.
+    /// Without heartbeats, notes of a key's use and the catalogs' upkeep, which come when they will.
     pub async fn records(&self) -> Vec<Record> {
         all_records(&*self.store())
             .await
             .into_iter()
-            .filter(|record| !["heartbeat", "key-use"].contains(&&*record.kind))
+            .filter(|record| !["heartbeat", "key-use", "file-chunk", "disposal"].contains(&&*record.kind))
+            .filter(|record| !record.kind.starts_with("catalog"))
             .collect()
     }
 

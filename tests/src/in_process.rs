@@ -100,14 +100,24 @@ impl Store for Breakable {
         self.check()?.overwrite(records).await
     }
 
-    async fn listed(&self, group: &str, before: Option<&str>, limit: usize) -> Result<Page, StoreError> {
-        self.read()?.listed(group, before, limit).await
+    async fn listed_above(
+        &self,
+        group: &str,
+        floor: &str,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Page, StoreError> {
+        self.read()?.listed_above(group, floor, before, limit).await
     }
 
     async fn scan(&self, after: Option<&str>, limit: usize) -> Result<Page, StoreError> {
         assert!(self.scans_to_panic.fetch_sub(1, SeqCst) <= 0, "made to panic by the test");
         self.scans.fetch_add(1, SeqCst);
         self.read()?.scan(after, limit).await
+    }
+
+    fn index_lag(&self) -> jiff::SignedDuration {
+        self.inner.index_lag()
     }
 
     fn parallelism(&self) -> usize {

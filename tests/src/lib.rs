@@ -21,6 +21,7 @@ pub mod in_process;
 pub mod pebble;
 pub mod provider;
 pub mod proxy;
+pub mod s3;
 pub mod server;
 pub mod stack;
 pub mod team;

@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -19,17 +18,16 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::function::Function;
+use crate::s3::S3;
 use crate::{Mock, Variables, gateway, template};
-
-type Bucket = Arc<Mutex<HashMap<String, Bytes>>>;
 
 pub struct Stack {
     pub url: String,
     /// Around CloudFront.
     pub gateway_url: String,
     origin: Arc<Origin>,
-    bucket: Bucket,
-    _servers: [Mock; 3],
+    pub s3: S3,
+    _servers: [Mock; 2],
 }
 
 struct Origin {
@@ -47,17 +45,13 @@ pub fn gzip(text: &str) -> Bytes {
 impl Stack {
     /// Each function signs with its own name as the access key, so that a proxy can tell them apart.
     pub async fn start(endpoint: &str, table: &str, variables: &Variables<'_>) -> Self {
-        let bucket = Bucket::default();
-        let object = async |State(bucket): State<Bucket>, Path(key): Path<String>| {
-            bucket.lock().get(&key).cloned().ok_or(StatusCode::NOT_FOUND)
-        };
-        let s3 =
-            Mock::start(Router::new().route("/logs/{*key}", get(object)).with_state(bucket.clone())).await;
+        let s3 = S3::start().await;
         let function = |binary| {
             let own = [
                 ("SHORTSTOP_TABLE", table),
                 ("SHORTSTOP_ORIGIN_SECRET", gateway::ORIGIN_SECRET),
-                ("AWS_ENDPOINT_URL_S3", &s3.url),
+                ("AWS_ENDPOINT_URL_S3", &s3.server.url),
+                ("SHORTSTOP_BUCKET", "files"),
                 ("AWS_ACCESS_KEY_ID", binary),
             ];
             let variables =
@@ -72,7 +66,7 @@ impl Stack {
         };
         let direct = Mock::start(Router::new().fallback(direct).with_state(origin.clone())).await;
         let (url, gateway_url) = (front.url.clone(), direct.url.clone());
-        Self { url, gateway_url, origin, bucket, _servers: [s3, front, direct] }
+        Self { url, gateway_url, origin, s3, _servers: [front, direct] }
     }
 
     pub fn function(&self, binary: &str) -> &Function {
@@ -91,7 +85,7 @@ impl Stack {
 
     /// Puts a file in the log bucket, and returns the event that announces it.
     pub fn put_log(&self, key: &str, gzipped: Bytes) -> Value {
-        self.bucket.lock().insert(key.to_owned(), gzipped);
+        self.s3.contents.lock().objects.insert(format!("logs/{key}"), gzipped);
         let key: String = form_urlencoded::byte_serialize(key.as_bytes()).collect();
         json!({ "Records": [{
             "eventVersion": "2.1", "eventSource": "aws:s3", "eventTime": "2027-01-02T10:00:00.000Z", "eventName": "ObjectCreated:Put",

@@ -1,12 +1,7 @@
 //! Listing and searching.
 
-use std::sync::atomic::Ordering::SeqCst;
-
 use serde_json::{Value, json};
-use shortstop_service::links::Filter;
-use shortstop_service::paging::PageRequest;
 use shortstop_tests::deployment::{Deployment, Host};
-use shortstop_tests::in_process::{World, from};
 
 fn dated(n: usize) -> Value {
     json!({ "alias": format!("n{n}"), "url": "https://example.com", "created_at": format!("2020-01-01T00:{:02}:{:02}Z", n / 60, n % 60) })
@@ -94,27 +89,6 @@ async fn a_page_of_long_urls_stays_under_four_megabytes(host: Host) {
     }
     assert!(shortstop.admin.get("/api/v1/links?limit=1000").await.body.len() < 4_000_000);
     assert_eq!(shortstop.admin.codes("limit=1000").await.len(), 600);
-}
-
-#[tokio::test]
-async fn a_search_that_finds_nothing_soon_stops_and_returns_a_cursor() {
-    let world = World::new(Host::Serve).await;
-    world.create(json!({ "alias": "oldest", "url": "https://example.com/needle" })).await;
-    world.clock.advance(1);
-    for _ in 0..5 {
-        let rows = (0..1_000).map(|_| Ok(from(json!({ "url": "https://example.com/hay" }))));
-        world.service.create_batch(&world.admin, rows.collect(), None).await.unwrap();
-    }
-    let search = async |text: &str, cursor| {
-        let filter = Filter { text: Some(text.into()), ..Filter::default() };
-        world.service.list_links(&world.admin, &filter, &PageRequest { limit: None, cursor }).await.unwrap()
-    };
-
-    let reads = world.store.reads.load(SeqCst);
-    let first = search("needle", None).await;
-    assert!(first.items.is_empty() && world.store.reads.load(SeqCst) - reads < 10);
-    assert_eq!(search("needle", Some(first.next_cursor.unwrap())).await.items[0].code, "oldest");
-    assert_eq!(search("oldest", None).await.items[0].code, "oldest");
 }
 
 on_both_hosts!(

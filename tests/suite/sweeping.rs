@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::json;
 use shortstop_service::Service;
+use shortstop_service::catalog::Filter;
 use shortstop_service::deployment::migrate;
 use shortstop_service::jobs::{JobStatus, JobView};
-use shortstop_service::links::Filter;
 use shortstop_service::settings::Settings;
 use shortstop_shared::Timestamp;
 use shortstop_shared::store::{Key, Partitions};
@@ -50,7 +50,8 @@ async fn finish(world: &World, service: &Service) -> (usize, usize) {
     world.clock.advance(60);
     service.run_jobs(Timestamp::MAX).await.unwrap();
     let filter = Filter { status: Some("taken_down".into()), ..Filter::default() };
-    let down = service.list_links(&world.admin, &filter, &from(json!({ "limit": 1_000 }))).await.unwrap();
+    let down =
+        service.list_links(&world.admin, &filter.into(), &from(json!({ "limit": 1_000 }))).await.unwrap();
     (world.store.scans.swap(0, SeqCst), down.items.len())
 }
 

@@ -13,6 +13,7 @@ use aws_sdk_dynamodb::config::timeout::TimeoutConfig;
 use aws_sdk_dynamodb::config::{Builder, SharedHttpClient, StalledStreamProtectionConfig};
 use aws_smithy_http_client::tls::Provider;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use shortstop_shared::SignedDuration;
 use shortstop_shared::store::{Commit, Key, Page, Partitions, Range, Record, Store, StoreError, Write};
 use tokio::time::Instant;
 
@@ -90,12 +91,6 @@ impl Backoff {
     }
 }
 
-/// The error and its causes. The SDK's own report would add the raw response, which can hold items.
-fn unavailable(error: impl std::error::Error) -> StoreError {
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    StoreError::Unavailable(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
-}
-
 #[async_trait]
 impl Partitions for DynamoStore {
     async fn range(&self, range: Range) -> Result<Vec<Record>, StoreError> {
@@ -117,12 +112,23 @@ impl Store for DynamoStore {
         self.batch_put(records).await
     }
 
-    async fn listed(&self, group: &str, before: Option<&str>, limit: usize) -> Result<Page, StoreError> {
-        self.merge_shards(group, before, limit).await
+    async fn listed_above(
+        &self,
+        group: &str,
+        floor: &str,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Page, StoreError> {
+        self.merge_shards(group, floor, before, limit).await
     }
 
     async fn scan(&self, after: Option<&str>, limit: usize) -> Result<Page, StoreError> {
         self.scan_page(after, limit).await
+    }
+
+    /// Usually under a second. This also covers a call's retries, and hosts whose clocks differ.
+    fn index_lag(&self) -> SignedDuration {
+        SignedDuration::from_secs(60)
     }
 
     fn parallelism(&self) -> usize {

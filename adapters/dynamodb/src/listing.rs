@@ -4,8 +4,8 @@ use aws_sdk_dynamodb::types::AttributeValue::S;
 use futures_util::future::try_join_all;
 use shortstop_shared::store::{Page, Record, StoreError};
 
+use crate::DynamoStore;
 use crate::item::{self, SHARDS};
-use crate::{DynamoStore, unavailable};
 
 const INDEX: &str = "by-owner";
 
@@ -17,6 +17,7 @@ impl DynamoStore {
     pub(crate) async fn merge_shards(
         &self,
         group: &str,
+        floor: &str,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Page, StoreError> {
@@ -24,7 +25,8 @@ impl DynamoStore {
         let share = limit.div_ceil(SHARDS.into());
         let from_each = (share + 4 * share.isqrt() + 2).min(limit + 1);
         let shards = try_join_all(
-            (0..SHARDS).map(|shard| self.query_shard(item::shard_key(group, shard), before, from_each)),
+            (0..SHARDS)
+                .map(|shard| self.query_shard(item::shard_key(group, shard), floor, before, from_each)),
         );
         let shards = shards.await?;
 
@@ -43,6 +45,7 @@ impl DynamoStore {
     async fn query_shard(
         &self,
         shard: String,
+        floor: &str,
         before: Option<&str>,
         limit: usize,
     ) -> Result<Page, StoreError> {
@@ -51,13 +54,22 @@ impl DynamoStore {
             .query()
             .table_name(&self.table)
             .index_name(INDEX)
-            .key_condition_expression("list_group = :shard AND list_order < :before")
             .expression_attribute_values(":shard", S(shard))
             .expression_attribute_values(":before", S(before.unwrap_or("\u{10ffff}").to_owned()))
             .scan_index_forward(false)
             .set_limit(i32::try_from(limit).ok());
-        let page = query.send().await.map_err(unavailable)?;
+        // Only BETWEEN takes two bounds, and it includes both. A key's value cannot be empty.
+        let query = match floor {
+            "" => query.key_condition_expression("list_group = :shard AND list_order < :before"),
+            _ if before.is_some_and(|before| before < floor) => return Ok(Page::default()),
+            _ => query
+                .key_condition_expression("list_group = :shard AND list_order BETWEEN :floor AND :before")
+                .expression_attribute_values(":floor", S(floor.to_owned())),
+        };
+        let page = query.send().await.map_err(StoreError::unavailable)?;
         let next = page.last_evaluated_key.and_then(|mut last| item::text(&mut last, "list_order"));
-        Ok(Page { records: item::records(page.items)?, next })
+        let mut records = item::records(page.items)?;
+        records.retain(|record| Some(order(record)) != before);
+        Ok(Page { records, next })
     }
 }

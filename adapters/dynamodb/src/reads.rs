@@ -7,7 +7,7 @@ use aws_sdk_dynamodb::types::KeysAndAttributes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::store::{Key, Page, Range, Record, StoreError};
 
-use crate::{DynamoStore, item, unavailable};
+use crate::{DynamoStore, item};
 
 const KEYS_IN_A_BATCH: usize = 100;
 const BATCHES_AT_ONCE: usize = 8;
@@ -33,7 +33,7 @@ impl DynamoStore {
                     .expression_attribute_values(":low", S(low))
                     .expression_attribute_values(":high", S(high)),
             };
-            let page = query.send().await.map_err(unavailable)?;
+            let page = query.send().await.map_err(StoreError::unavailable)?;
             records.extend(item::records(page.items)?);
             start = page.last_evaluated_key;
             if start.is_none() || records.len() >= range.limit {
@@ -59,14 +59,14 @@ impl DynamoStore {
                 .set_keys(Some(keys))
                 .consistent_read(true)
                 .build()
-                .map_err(unavailable)?;
+                .map_err(StoreError::unavailable)?;
             let answer = self
                 .client
                 .batch_get_item()
                 .request_items(&self.table, wanted)
                 .send()
                 .await
-                .map_err(unavailable)?;
+                .map_err(StoreError::unavailable)?;
             records.extend(item::records(answer.responses.and_then(|tables| tables.into_values().next()))?);
             keys = answer.unprocessed_keys.into_iter().flatten().flat_map(|(_, left)| left.keys).collect();
             if keys.is_empty() {
@@ -86,7 +86,7 @@ impl DynamoStore {
             .consistent_read(true)
             .set_limit(i32::try_from(limit).ok())
             .set_exclusive_start_key(after.map(|(partition, sort)| item::of_key(Key { partition, sort })));
-        let page = scan.send().await.map_err(unavailable)?;
+        let page = scan.send().await.map_err(StoreError::unavailable)?;
         let last = page.last_evaluated_key.and_then(|mut last| item::key(&mut last));
         let next = last.map(|last| serde_json::json!([last.partition, last.sort]).to_string());
         Ok(Page { records: item::records(page.items)?, next })

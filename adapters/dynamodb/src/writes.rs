@@ -9,7 +9,7 @@ use aws_sdk_dynamodb::types::{
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::store::{Commit, Expect, Record, Stamp, StoreError, Write};
 
-use crate::{DynamoStore, item, unavailable};
+use crate::{DynamoStore, item};
 
 const PUTS_IN_A_BATCH: usize = 25;
 const BATCHES_AT_ONCE: usize = 16;
@@ -23,7 +23,7 @@ impl DynamoStore {
             .into_iter()
             .map(|write| self.step(write))
             .collect::<Result<Vec<_>, _>>()
-            .map_err(unavailable)?;
+            .map_err(StoreError::unavailable)?;
         let mut backoff = self.backoff();
         loop {
             let call = self.client.transact_write_items().set_transact_items(Some(steps.clone()));
@@ -39,7 +39,7 @@ impl DynamoStore {
                     token = rand::random();
                 }
                 Some(TransactWriteItemsError::TransactionInProgressException(_)) => {}
-                _ => return Err(unavailable(error)),
+                _ => return Err(StoreError::unavailable(error)),
             }
             backoff.wait("conflicts or throttling").await?;
         }
@@ -82,8 +82,10 @@ impl DynamoStore {
 
     pub(crate) async fn batch_put(&self, records: Vec<Record>) -> Result<(), StoreError> {
         let request = |record| {
-            let put =
-                PutRequest::builder().set_item(Some(item::of_record(record))).build().map_err(unavailable)?;
+            let put = PutRequest::builder()
+                .set_item(Some(item::of_record(record)))
+                .build()
+                .map_err(StoreError::unavailable)?;
             Ok(WriteRequest::builder().put_request(put).build())
         };
         let requests = records.into_iter().map(request).collect::<Result<Vec<_>, StoreError>>()?;
@@ -100,7 +102,7 @@ impl DynamoStore {
                 .request_items(&self.table, requests)
                 .send()
                 .await
-                .map_err(unavailable)?;
+                .map_err(StoreError::unavailable)?;
             requests = answer.unprocessed_items.into_iter().flatten().flat_map(|(_, left)| left).collect();
             if requests.is_empty() {
                 return Ok(());

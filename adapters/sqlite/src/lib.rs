@@ -14,10 +14,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub use backup::restore;
 use readers::Readers;
-use shortstop_shared::Timestamp;
 use shortstop_shared::store::{
     Commit, Expect, Key, Page, Partitions, Range, Record, Store, StoreError, Write,
 };
+use shortstop_shared::{SignedDuration, Timestamp};
 use writer::Writer;
 
 /// Up to this many point reads cost less than a hand-over to another thread.
@@ -95,15 +95,27 @@ impl Store for SqliteStore {
         self.commit(writes.collect()).await.map(drop)
     }
 
-    async fn listed(&self, group: &str, before: Option<&str>, limit: usize) -> Result<Page, StoreError> {
-        let (group, before) = (group.to_owned(), before.map(str::to_owned));
-        self.readers.aside(move |connection| rows::listed(connection, &group, before.as_deref(), limit)).await
+    async fn listed_above(
+        &self,
+        group: &str,
+        floor: &str,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Page, StoreError> {
+        let (group, floor, before) = (group.to_owned(), floor.to_owned(), before.map(str::to_owned));
+        self.readers
+            .aside(move |connection| rows::listed(connection, &group, &floor, before.as_deref(), limit))
+            .await
     }
 
     async fn scan(&self, after: Option<&str>, limit: usize) -> Result<Page, StoreError> {
         // A position from another kind of store, as a migrated job has, starts the scan again.
         let after = after.and_then(|id| id.parse().ok()).unwrap_or(0);
         self.readers.aside(move |connection| rows::scan(connection, after, limit)).await
+    }
+
+    fn index_lag(&self) -> SignedDuration {
+        SignedDuration::ZERO
     }
 
     fn parallelism(&self) -> usize {

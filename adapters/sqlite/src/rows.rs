@@ -54,9 +54,15 @@ pub fn range(connection: &Connection, range: &Range) -> Result<Vec<Record>> {
 
 const HIGHEST: &str = "\u{10ffff}";
 
-pub fn listed(connection: &Connection, group: &str, before: Option<&str>, limit: usize) -> Result<Page> {
-    let sql = select!("WHERE list_group = ? AND list_order < ? ORDER BY list_order DESC");
-    page(connection, sql, [group, before.unwrap_or(HIGHEST)], limit, |record, _| {
+pub fn listed(
+    connection: &Connection,
+    group: &str,
+    floor: &str,
+    before: Option<&str>,
+    limit: usize,
+) -> Result<Page> {
+    let sql = select!("WHERE list_group = ? AND list_order > ? AND list_order < ? ORDER BY list_order DESC");
+    page(connection, sql, [group, floor, before.unwrap_or(HIGHEST)], limit, |record, _| {
         record.listing.as_ref().map(|listing| listing.order.clone())
     })
 }

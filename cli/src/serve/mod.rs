@@ -6,10 +6,11 @@ mod options;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use options::Options;
 use shortstop_oidc::OpenIdClient;
 use shortstop_server::Server;
+use shortstop_service::columns::FileSettings;
 use shortstop_service::deployment::AdminAccess;
 use shortstop_service::settings::Hosting;
 
@@ -30,6 +31,10 @@ pub async fn run(options: Options) -> Result<()> {
     let opened = options.store.location().open().await?;
     let service =
         opened.service(options.settings(), u64::from(options.cache_mib) << 20, Some(address.clone()));
+    let bucket = options.bucket.clone().filter(|bucket| !bucket.is_empty());
+    ensure!(bucket.is_none() || opened.buckets.is_some(), "--bucket goes with --table");
+    let cache_bytes = u64::from(options.search_cache_mib) << 20;
+    let service = service.with_files(FileSettings { buckets: opened.buckets.clone(), bucket, cache_bytes });
     let service = service.with_reputation(reputation).with_open_id(OpenIdClient::default());
     let service = Arc::new(service.with_hosting(Hosting::Serve { tls: tls.is_some() }));
 

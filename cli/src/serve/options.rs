@@ -40,6 +40,12 @@ pub struct Options {
     /// The most memory that cached links take, in MiB
     #[arg(long, env = "SHORTSTOP_CACHE_MIB", value_name = "N", default_value_t = 96)]
     pub cache_mib: u32,
+    /// The most memory for the columns that searches read, in MiB. A million links take about 200
+    #[arg(long, env = "SHORTSTOP_SEARCH_CACHE_MIB", value_name = "MIB", default_value_t = 256)]
+    pub search_cache_mib: u32,
+    /// With --table: keep the search index's files in this S3 bucket, and not in the table
+    #[arg(long, env = "SHORTSTOP_BUCKET", value_name = "NAME")]
+    pub bucket: Option<String>,
     /// A MaxMind-format file, for visitors' countries and cities
     #[arg(long, env = "SHORTSTOP_GEOIP", value_name = "FILE")]
     pub geoip: Option<PathBuf>,

@@ -13,6 +13,8 @@ use aws_sdk_dynamodb::config::SharedCredentialsProvider;
 use crc_fast as _;
 pub use gateway::serve_http;
 pub use lambda_runtime::Error;
+#[cfg(feature = "files")]
+pub use service::service_with_files;
 #[cfg(feature = "service")]
 pub use service::{serve_router, service};
 use shortstop_dynamodb::{DynamoStore, Timeouts};

@@ -23,6 +23,17 @@ pub fn service() -> Result<Service, Error> {
     Ok(service)
 }
 
+#[cfg(feature = "files")]
+pub fn service_with_files() -> Result<Service, Error> {
+    let buckets = shortstop_s3::S3Buckets::new(&crate::aws_config("S3")?);
+    let memory_mib: u64 = required("AWS_LAMBDA_FUNCTION_MEMORY_SIZE")?.parse()?;
+    Ok(service()?.with_files(shortstop_service::columns::FileSettings {
+        buckets: Some(std::sync::Arc::new(buckets)),
+        bucket: variable("SHORTSTOP_BUCKET"),
+        cache_bytes: (memory_mib << 20) / 3,
+    }))
+}
+
 pub async fn serve_router(router: Router) -> Result<(), Error> {
     let router = &router;
     serve_http(|mut request, viewer, body| async move {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use shortstop_lambda::{Error, serve_router, service};
+use shortstop_lambda::{Error, serve_router, service_with_files};
 use shortstop_oidc::OpenIdClient;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let service = Arc::new(service()?.with_open_id(OpenIdClient::default()));
+    let service = Arc::new(service_with_files()?.with_open_id(OpenIdClient::default()));
     let router = shortstop_api::router(service.clone())
         .merge(shortstop_dashboard::router(service.clone()))
         .merge(shortstop_forms::router(service));

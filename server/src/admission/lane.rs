@@ -17,7 +17,9 @@ pub enum Lane {
     Upload,
 }
 
-const UPLOADS: [&str; 4] = ["/api/v1/batch", "/api/v1/import", "/api/v1/blocklist", "/app/transfer/"];
+const UPLOADS: [&str; 5] =
+    ["/api/v1/batch", "/api/v1/bulk", "/api/v1/import", "/api/v1/blocklist", "/app/transfer/"];
+const LARGE_CHANGES: [&str; 2] = ["/api/v1/tags/", "/api/v1/jobs/"];
 const SMALL_READS: [&str; 4] = ["/api/health", "/api/metrics", "/api/v1/me", "/app/assets/"];
 
 fn is_under(path: &str, prefix: &str) -> bool {
@@ -53,7 +55,7 @@ impl Lane {
             Self::SignIn
         } else if !is_read && (is_among(&UPLOADS) || may_be_long) {
             Self::Upload
-        } else if (is_api && !is_read) || is_one_link || is_among(&SMALL_READS) {
+        } else if (is_api && !is_read && !is_among(&LARGE_CHANGES)) || is_one_link || is_among(&SMALL_READS) {
             Self::Small
         } else {
             Self::Large

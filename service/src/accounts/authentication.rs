@@ -47,7 +47,7 @@ impl Service {
         Ok(self.store.get::<KeyPointer>(KeyPointer::key(&key.digest())).await?.is_some())
     }
 
-    async fn read_caller(&self, digest: &str) -> Result<Caller> {
+    pub(super) async fn read_caller(&self, digest: &str) -> Result<Caller> {
         let KeyPointer { workspace, id } =
             self.store.get(KeyPointer::key(digest)).await?.ok_or_else(wrong_key)?.value;
         let keys = [KeyRecord::key(&workspace, &id), Workspace::key(&workspace), KeyUse::key(&id)];
@@ -64,7 +64,7 @@ impl Service {
             None => self.team_caller(&key, home.read()?).await?,
         };
         self.note_use(&id, last_use).await;
-        Ok(caller)
+        Ok(Caller { key: Some(digest.into()), ..caller })
     }
 
     async fn team_caller(&self, key: &KeyRecord, workspace: Workspace) -> Result<Caller> {

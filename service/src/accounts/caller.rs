@@ -70,6 +70,8 @@ pub struct Caller {
     /// Who made a service key. Its links count as theirs, so that more workspaces give no more links.
     pub(super) sponsor: Option<Arc<Account>>,
     pub(super) expires_at: Option<Timestamp>,
+    /// The digest of its API key, if it has one.
+    pub(super) key: Option<Arc<str>>,
     /// The record of the sign-in, for a caller at the dashboard.
     pub(crate) sign_in: Option<Key>,
 }
@@ -90,6 +92,7 @@ impl Caller {
             roams: true,
             sponsor: None,
             expires_at: None,
+            key: None,
             sign_in: None,
         })
     }
@@ -120,6 +123,11 @@ impl Caller {
             return Err(Error::new(ErrorCode::WorkspaceSuspended, "This workspace is suspended."));
         }
         Ok(Self { workspace: workspace.into(), role, ..self.clone() })
+    }
+
+    /// Whether it can act in other workspaces than this one, if only to read.
+    pub(crate) fn roams(&self) -> bool {
+        self.roams
     }
 
     pub fn is_service(&self) -> bool {

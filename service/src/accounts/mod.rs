@@ -8,6 +8,7 @@ mod caller;
 pub(crate) mod carry_over;
 mod key_record;
 mod keys;
+mod mandate;
 mod removal;
 mod storage;
 
@@ -20,6 +21,7 @@ pub use authentication::WORKSPACE_HEADER;
 pub use caller::{Caller, Permission, Scope};
 pub(crate) use key_record::KeyRecord;
 pub use keys::{CreatedKey, KeyGrant, NewKey};
+pub(crate) use mandate::Mandate;
 use shortstop_shared::store::AnyKind;
 
 pub(crate) const KINDS: &[AnyKind] = &[

@@ -10,10 +10,10 @@ use super::entry::AuditEntry;
 use super::event::{AuditRecord, CREATED, Event, partition};
 use super::merge::{Merge, Source, order};
 use crate::Service;
-use crate::accounts::{ALL_ACCOUNTS, Caller, Permission, is_id, parse_email};
+use crate::accounts::{Caller, Permission, is_id, parse_email};
 use crate::expiry::{DateMeans, parse_time};
 use crate::paging::{MAX_PAGE_BYTES, PageRequest, Paged, name_of};
-use crate::workspaces::{ALL_TEAMS, Workspace};
+use crate::workspaces::Workspace;
 
 /// What one page reads before it gives up and returns a cursor.
 const MAX_EXAMINED: usize = 8_000;
@@ -145,7 +145,7 @@ impl Service {
     }
 
     /// An address that is no one's stays as it is, and so matches nothing.
-    async fn actor_called(&self, text: Option<&str>) -> Result<Option<AccountId>> {
+    pub(crate) async fn actor_called(&self, text: Option<&str>) -> Result<Option<AccountId>> {
         let known = match text.filter(|text| text.contains('@')) {
             Some(email) => self.account_with_email(&parse_email(email)?).await?.map(|account| account.id),
             None => None,
@@ -154,21 +154,7 @@ impl Service {
     }
 
     async fn every_workspace_if_few(&self) -> Result<Option<Vec<WorkspaceId>>> {
-        let mut ids = Vec::new();
-        for group in [ALL_ACCOUNTS, ALL_TEAMS] {
-            let mut position = None;
-            loop {
-                let page = self.store.listed(group, position.as_deref(), MAX_MERGED_WORKSPACES + 1).await?;
-                let listed = page.records.iter().filter_map(|record| record.key.partition.split_once('#'));
-                ids.extend(listed.map(|(_, id)| WorkspaceId(id.into())));
-                position = page.next;
-                if ids.len() > MAX_MERGED_WORKSPACES {
-                    return Ok(None);
-                } else if position.is_none() {
-                    break;
-                }
-            }
-        }
-        Ok(Some(ids))
+        let (ids, next) = self.page_of_workspaces(None, MAX_MERGED_WORKSPACES + 1).await?;
+        Ok((next.is_none() && ids.len() <= MAX_MERGED_WORKSPACES).then_some(ids))
     }
 }

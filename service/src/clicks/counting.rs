@@ -17,6 +17,7 @@ use super::attribution::{Attributed, Attribution};
 use super::counts::{Day, DayNumber, StatsScope, Total};
 use super::tally::{CodeDay, Tally};
 use crate::Service;
+use crate::catalog::Clicks;
 use crate::contention::transact;
 use crate::secret::digest;
 
@@ -67,6 +68,8 @@ struct Increase {
     days: Vec<Day>,
     /// For a workspace: its links' new totals.
     ranking: Total,
+    /// The same, whole, for its catalog.
+    clicked: Vec<(LinkKey, Clicks)>,
 }
 
 impl Increase {
@@ -124,14 +127,18 @@ impl Service {
                     let sums = workspaces.entry(moved.map_or(first, |moved| &moved.2).clone()).or_default();
                     sums.add(Day { quarters, ..Day::new(day) }, Day::add_quarters);
                 }
-                workspaces.entry(now.clone()).or_default().ranking.rank(&key, total.clicks);
+                let holder = workspaces.entry(now.clone()).or_default();
+                holder.ranking.rank(&key, total.clicks);
+                holder.clicked.extend((total.clicks > 0).then(|| (key, Clicks::of(&total))));
             }
         }
 
         // A workspace is written once for the whole tally, since every part would contend for it.
-        let count_workspace = |(id, Increase { days, ranking }): (WorkspaceId, Increase)| async move {
+        let count_workspace = |(id, Increase { days, ranking, clicked }): (WorkspaceId, Increase)| async move {
+            self.note_clicks(&id, &clicked).await?;
             for (number, days) in days.chunks(MAX_WRITES - 2).enumerate() {
-                let increase = Increase { days: days.to_vec(), ranking: ranking.clone() };
+                let increase =
+                    Increase { days: days.to_vec(), ranking: ranking.clone(), clicked: Vec::new() };
                 self.add_once(batch, &format!("{id} {number}"), &[(StatsScope::Workspace(&id), &increase)])
                     .await?;
             }

@@ -61,6 +61,9 @@ impl StatsScope<'_> {
 pub struct Total {
     pub clicks: u64,
     pub bots: u64,
+    /// For a link: the Unix second of a person's last click. A release that drops this only makes it unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_clicked: Option<i64>,
     /// For a workspace: its most clicked links, each with its own total.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub top: Vec<(LinkKey, u64)>,
@@ -93,6 +96,7 @@ impl Total {
     }
 
     pub(super) fn add(&mut self, day: &Day) {
+        self.last_clicked = self.last_clicked.max(day.last_clicked);
         for (clicks, bots) in day.quarters.values() {
             self.clicks += clicks;
             self.bots += bots;
@@ -170,6 +174,9 @@ pub struct Day {
     /// For a link: the workspace whose sums hold this day's clicks, unless that is the link's first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counted_for: Option<WorkspaceId>,
+    /// On its way to the link's total.
+    #[serde(skip)]
+    pub last_clicked: Option<i64>,
 }
 
 impl Kind for Day {
@@ -211,6 +218,7 @@ impl Day {
 
     /// Adds all of `other`, within the bounds.
     pub fn add(&mut self, other: &Self) {
+        self.last_clicked = self.last_clicked.max(other.last_clicked);
         self.add_quarters(other);
         self.add_breakdowns(other);
         self.by.iter_mut().zip(&other.by).for_each(|(breakdown, added)| breakdown.bound(added));

@@ -13,7 +13,7 @@ use shortstop_shared::link::{DomainId, WorkspaceId};
 use shortstop_shared::store::{Kind, Record, StoreError};
 
 use super::agent::Agent;
-use super::counts::{DIMENSIONS, Day, QUARTERS_A_DAY, quarter_of};
+use super::counts::{DIMENSIONS, Day, QUARTER_SECONDS, QUARTERS_A_DAY, quarter_of};
 
 /// Past this many, new referrers count as "other".
 const MAX_NAMES: usize = 100_000;
@@ -72,6 +72,9 @@ pub struct Tally {
     profiles: IndexSet<Profile, RandomState>,
     #[serde(with = "indexmap::map::serde_seq")]
     rows: IndexMap<Row, u32, RandomState>,
+    /// For each row, one more than the second within its quarter of its last click. Format 1 has none, which is 0.
+    #[serde(default)]
+    lasts: Vec<u16>,
     /// No less than its size as JSON, if its sites are known ones.
     #[serde(skip)]
     bytes: usize,
@@ -88,7 +91,8 @@ impl Kind for Tally {
 impl Tally {
     /// Refuses one whose numbers lead nowhere.
     pub(super) fn read(record: &Record) -> Result<Self, StoreError> {
-        let tally: Self = record.read()?;
+        let mut tally: Self = record.read()?;
+        tally.lasts.resize(tally.rows.len(), 0);
         let names_fit =
             tally.profiles.iter().flatten().flatten().flatten().all(|name| *name < number(tally.names.len()));
         let row_fits = |(_, site, _, profile): &Row| {
@@ -134,10 +138,17 @@ impl Tally {
         number(index)
     }
 
-    fn add(&mut self, row: Row, count: u32) {
-        let row_bytes = row.0.as_str().len() + 28;
-        let sum = self.rows.entry(row).or_default();
-        self.bytes += usize::from(*sum == 0) * row_bytes;
+    fn add(&mut self, row: Row, count: u32, last: u16) {
+        let row_bytes = row.0.as_str().len() + 32;
+        let entry = self.rows.entry(row);
+        match self.lasts.get_mut(entry.index()) {
+            Some(known) => *known = last.max(*known),
+            None => {
+                self.lasts.push(last);
+                self.bytes += row_bytes;
+            }
+        }
+        let sum = entry.or_default();
         *sum = sum.saturating_add(count);
     }
 
@@ -147,21 +158,24 @@ impl Tally {
         let renumber = |profile: [Option<u32>; DIMENSIONS]| profile.map(|name| Some(names[name? as usize]));
         let profiles: Vec<_> =
             other.profiles.iter().map(|profile| self.profile(profile.map(renumber))).collect();
-        for ((code, site, quarter, profile), count) in other.rows {
-            self.add((code, sites[site as usize], quarter, profiles[profile as usize]), count);
+        for (((code, site, quarter, profile), count), last) in other.rows.into_iter().zip(other.lasts) {
+            self.add((code, sites[site as usize], quarter, profiles[profile as usize]), count, last);
         }
     }
 
     /// In an order that is the same whenever the same clicks are added up again.
     pub(super) fn into_code_days(self) -> impl Iterator<Item = CodeDay> {
-        let Self { sites, names, profiles, rows, .. } = self;
-        let mut rows = rows.sorted_unstable_by(|a, _, b, _| a.cmp(b)).peekable();
+        let Self { sites, names, profiles, rows, lasts, .. } = self;
+        let mut rows: Vec<_> =
+            rows.into_iter().zip(lasts).map(|((row, count), last)| (row, (count, last))).collect();
+        rows.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let mut rows = rows.into_iter().peekable();
         std::iter::from_fn(move || {
             let ((code, site, first_quarter, _), _) = rows.peek()?.clone();
             let mut day = Day::new(first_quarter / QUARTERS_A_DAY);
             let unit = (&code, site, day.day);
-            let belongs = |(row, _): &(Row, u32)| (&row.0, row.1, row.2 / QUARTERS_A_DAY) == unit;
-            while let Some(((_, _, quarter, profile), count)) = rows.next_if(belongs) {
+            let belongs = |(row, _): &(Row, _)| (&row.0, row.1, row.2 / QUARTERS_A_DAY) == unit;
+            while let Some(((_, _, quarter, profile), (count, last))) = rows.next_if(belongs) {
                 let (count, (clicks, bots)) =
                     (u64::from(count), day.quarters.entry(quarter % QUARTERS_A_DAY).or_default());
                 let Some(profile) = &profiles[profile as usize] else {
@@ -169,6 +183,10 @@ impl Tally {
                     continue;
                 };
                 *clicks += count;
+                let second = last
+                    .checked_sub(1)
+                    .map(|within| i64::from(quarter) * QUARTER_SECONDS + i64::from(within));
+                day.last_clicked = day.last_clicked.max(second);
                 for (breakdown, name) in day.by.iter_mut().zip(profile) {
                     if let Some(name) = name {
                         breakdown.add(&names[*name as usize], count);
@@ -226,7 +244,7 @@ impl TallyBuilder {
             }
         };
         let row = (click.code, tally.site(click.site), quarter_of(click.second), tally.profile(profile));
-        tally.add(row, 1);
+        tally.add(row, 1, (click.second.max(0) % QUARTER_SECONDS) as u16 + 1);
     }
 
     pub fn tally(&self) -> &Tally {

@@ -2,6 +2,7 @@
 
 mod account_removal;
 mod blocklist_sweep;
+mod bulk_changes;
 mod bulk_takedown;
 mod format_2;
 mod job;
@@ -14,6 +15,7 @@ mod runner;
 mod takedowns;
 mod transfers;
 mod upgrade;
+mod view;
 mod workspace_deletion;
 
 pub(crate) use account_removal::AccountRemoval;
@@ -22,9 +24,9 @@ pub(crate) use blocklist_sweep::BlocklistSweep;
 pub(crate) use bulk_takedown::BulkTakedown;
 pub use bulk_takedown::takedown_id;
 pub(crate) use record::{carry_over, for_another_store};
-pub use requests::{JobStatus, JobView};
 use shortstop_shared::store::AnyKind;
 pub use upgrade::upgrade_page;
+pub use view::{JobFailure, JobStatus, JobView};
 pub(crate) use workspace_deletion::WorkspaceDeletions;
 
 pub(crate) const KINDS: &[AnyKind] = &[AnyKind::of::<record::JobRecord>()];

@@ -1,47 +1,25 @@
 //! Asking for a job, and following it.
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use shortstop_shared::error::{Error, Result, quoted};
-use utoipa::ToSchema;
 
 use super::job::Job;
 use super::record::{JobRecord, Task, key};
+use super::view::{JobStatus, JobView};
 use crate::Service;
 use crate::accounts::{Caller, Permission, is_id};
+use crate::bulk::is_bulk_job;
 use crate::contention::update;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum JobStatus {
-    Running,
-    Done,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[schema(as = Job)]
-pub struct JobView {
-    pub id: String,
-    pub status: JobStatus,
-    #[schema(value_type = String, format = DateTime)]
-    pub requested_at: Timestamp,
-    /// Links examined in the latest pass.
-    pub examined: u64,
-    pub taken_down: u64,
-    /// Codes moved to another workspace.
-    pub moved: u64,
-}
-
-impl JobView {
-    fn of(id: &str, job: &JobRecord) -> Self {
-        Self {
-            id: id.to_owned(),
-            status: if job.is_done() { JobStatus::Done } else { JobStatus::Running },
-            requested_at: job.requested_at,
-            examined: job.examined(),
-            taken_down: job.taken_down,
-            moved: job.moved,
-        }
+fn view_of(id: &str, job: &JobRecord) -> JobView {
+    JobView {
+        id: id.to_owned(),
+        status: if job.is_done() { JobStatus::Done } else { JobStatus::Running },
+        requested_at: job.requested_at,
+        examined: job.examined(),
+        taken_down: job.taken_down,
+        moved: job.moved,
+        ..JobView::default()
     }
 }
 
@@ -66,7 +44,7 @@ impl Service {
                     moved: 0,
                 },
             };
-            Ok((Some(job.record(&id, requested_at)), JobView::of(&id, &job)))
+            Ok((Some(job.record(&id, requested_at)), view_of(&id, &job)))
         };
         let view = update(&*self.store, &key(&id), request).await?;
         self.job_added.notify_one();
@@ -74,12 +52,15 @@ impl Service {
     }
 
     pub async fn show_job(&self, caller: &Caller, id: &str) -> Result<JobView> {
+        if is_bulk_job(id) {
+            return self.show_bulk_job(caller, id).await;
+        }
         caller.require(Permission::Oversee)?;
         let job = if is_id(id) { self.job_view(id).await? } else { None };
         job.ok_or_else(|| Error::not_found(format!("There is no job {}.", quoted(id))))
     }
 
     pub(crate) async fn job_view(&self, id: &str) -> Result<Option<JobView>> {
-        Ok(self.store.get(key(id)).await?.map(|job| JobView::of(id, &job.value)))
+        Ok(self.store.get(key(id)).await?.map(|job| view_of(id, &job.value)))
     }
 }

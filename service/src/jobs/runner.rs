@@ -7,6 +7,7 @@ use shortstop_shared::store::Range;
 
 use super::account_removal::AccountRemoval;
 use super::blocklist_sweep::BlocklistSweep;
+use super::bulk_changes::BulkChanges;
 use super::bulk_takedown::BulkTakedown;
 use super::format_2::UpgradeToFormat2;
 use super::job::{Job, Queue};
@@ -32,7 +33,7 @@ const JOBS: &[Loader] = &[
     load::<UpgradeToFormat2>,
     load::<WorkspaceDeletions>,
 ];
-const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks, &Transfers];
+const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks, &Transfers, &BulkChanges];
 
 fn load<J: Job + DeserializeOwned + 'static>(task: &Task) -> Option<Box<dyn Job>> {
     Some(Box::new(J::deserialize(task.parameters_for(J::name())?).ok()?))

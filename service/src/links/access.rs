@@ -20,7 +20,7 @@ pub(super) fn never_issued(key: &LinkKey) -> Error {
     Error::not_found(format!("There is no link with the code {}.", quoted(key.1.as_str())))
 }
 
-pub(super) fn removed() -> Error {
+pub(crate) fn removed() -> Error {
     let detail =
         "This link ended long ago, and only its code is kept. Its owner can restore it by giving it a `url`.";
     Error::new(ErrorCode::LinkRemoved, detail)

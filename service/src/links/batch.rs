@@ -27,7 +27,7 @@ const MAX_ANSWER_BYTES: usize = 2_500_000;
 
 type Row = Result<(LinkRequest, Option<ImportedState>)>;
 
-fn not_attempted() -> Error {
+pub(crate) fn not_attempted() -> Error {
     Error::new(ErrorCode::NotAttempted, "The batch reached its limit before this row. Send it again.")
 }
 
@@ -43,6 +43,11 @@ fn answer_bytes(request: &LinkRequest) -> usize {
 }
 
 impl Service {
+    /// How many links it pays to screen and write at once.
+    pub(crate) fn links_at_once(&self) -> usize {
+        self.store.parallelism().min(if self.reputation.is_some() { REPUTATION_CALLS } else { usize::MAX })
+    }
+
     /// A row that could not be read comes as its error, and keeps its place in the results.
     pub async fn create_batch(
         &self,
@@ -144,9 +149,8 @@ impl Service {
         let has_password =
             |index: &usize| rows[*index].as_ref().is_ok_and(|(request, _)| request.password.is_some());
         let (slow, quick) = together.into_iter().partition(has_password);
-        let most = if self.reputation.is_some() { REPUTATION_CALLS } else { usize::MAX };
         let mut results = Vec::with_capacity(rows.len());
-        for (indices, at_once) in [(quick, self.store.parallelism().min(most)), (slow, 2), (in_turn, 1)] {
+        for (indices, at_once) in [(quick, self.links_at_once()), (slow, 2), (in_turn, 1)] {
             let run = &run;
             let outcomes = stream::iter(indices).map(|index| async move { (index, run(index).await) });
             results.extend(outcomes.buffer_unordered(at_once).collect::<Vec<_>>().await);

@@ -46,7 +46,13 @@ impl LinkBehaviour {
         let mut draft = Draft::of(Link::plain(key, WorkspaceId("".into()), String::new(), now));
         changes.apply(&mut draft.link, now)?;
         draft.apply_imported(imported, now)?;
-        let mut view = LinkView::of(draft.link, String::new(), (0, draft.spent), &Directory::default(), now);
+        let mut view = LinkView::of(
+            draft.link,
+            String::new(),
+            (&Default::default(), draft.spent),
+            &Directory::default(),
+            now,
+        );
         view.protected = request.password.is_some();
         Ok(Self { expiry: changes.expiry, ..Self::from(&view) })
     }

@@ -1,6 +1,7 @@
 //! What a create or an edit asks for, checked once for both.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::Link;
 use shortstop_shared::store::Record;
@@ -14,7 +15,8 @@ use crate::expiry::Expiry;
 const MAX_LINK_BYTES: usize = 100_000;
 
 /// `None` leaves a field as it is.
-pub(super) struct Changes {
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Changes {
     /// As it was typed, since what `{path}` means depends on the link.
     pub url: Option<String>,
     pub expiry: Expiry,
@@ -34,6 +36,24 @@ impl Changes {
         })
     }
 
+    /// The names of what it changes.
+    pub fn fields(&self) -> Vec<String> {
+        let own = [
+            ("url", self.url.is_some()),
+            ("expires_at", self.expiry != Expiry::Unstated),
+            ("paused", self.paused.is_some()),
+            ("deleted", self.deleted.is_some()),
+        ];
+        let options = serde_json::json!(self.options)
+            .as_object()
+            .map_or_default(|options| options.keys().cloned().collect::<Vec<_>>());
+        own.into_iter()
+            .filter(|(_, is_given)| *is_given)
+            .map(|(name, _)| name.to_owned())
+            .chain(options)
+            .collect()
+    }
+
     /// Where a lifetime is counted from, so that a link does not end before it begins.
     pub fn start(&self, link: &Link, now: Timestamp) -> Timestamp {
         self.options.starts_at.unwrap_or(link.starts_at).map_or(now, |start| start.max(now))
@@ -47,28 +67,39 @@ impl Changes {
         if let Some(deleted) = self.deleted {
             link.deleted_at = deleted.then(|| link.deleted_at.unwrap_or(now));
         }
-        if link.starts_at.zip(link.expires_at).is_some_and(|(start, end)| start >= end) {
-            return Err(Error::new(ErrorCode::InvalidDate, "The link would expire before it starts.")
-                .in_field("starts_at"));
-        }
-        Ok(())
+        require_start_before_end(link)
     }
 
     /// Serialises those that are new, or whose `{path}` may just have changed its meaning.
     fn apply_destinations(&self, link: &mut Link) -> Result<()> {
-        let (forwards, is_switched) = (link.forward_path, self.options.forward_path.is_some());
+        let is_switched = self.options.forward_path.is_some();
         if self.url.is_some() || is_switched {
-            link.url = serialise(self.url.as_ref().unwrap_or(&link.url), forwards)?;
+            link.url = serialise(self.url.as_ref().unwrap_or(&link.url), link.forward_path)?;
         }
         if self.options.rules.is_some() || is_switched {
-            for (place, rule) in link.rules.iter_mut().enumerate() {
-                for url in rule.url.iter_mut().chain(rule.split.iter_mut().map(|share| &mut share.url)) {
-                    *url = serialise(url, forwards).map_err(|error| in_rule(place, error))?;
-                }
-            }
+            let forwards = link.forward_path;
+            rewrite_rules(link, |url| serialise(url, forwards))?;
         }
         Ok(())
     }
+}
+
+/// Gives each of the rules' destinations what `rewrite` makes of it.
+pub(crate) fn rewrite_rules(link: &mut Link, rewrite: impl Fn(&str) -> Result<String>) -> Result<()> {
+    for (place, rule) in link.rules.iter_mut().enumerate() {
+        for url in rule.url.iter_mut().chain(rule.split.iter_mut().map(|share| &mut share.url)) {
+            *url = rewrite(url).map_err(|error| in_rule(place, error))?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn require_start_before_end(link: &Link) -> Result<()> {
+    if link.starts_at.zip(link.expires_at).is_some_and(|(start, end)| start >= end) {
+        return Err(Error::new(ErrorCode::InvalidDate, "The link would expire before it starts.")
+            .in_field("starts_at"));
+    }
+    Ok(())
 }
 
 pub(super) fn within_size(record: Record) -> Result<Record> {

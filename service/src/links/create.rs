@@ -16,6 +16,7 @@ use super::screening::{exposed_urls, parse_all};
 use super::spellings::already_issued;
 use super::{ImportedState, LinkBehaviour, LinkRequest, LinkView};
 use crate::accounts::{Caller, Permission};
+use crate::catalog::Clicks;
 use crate::contention::retry;
 use crate::expiry::Expiry;
 use crate::links::generation::{CodeContext, exhausted};
@@ -37,7 +38,7 @@ fn conceal(link: &mut LinkView) -> Result<()> {
         let detail = "The link that this request made has since been changed, and this key may not read it.";
         return Err(Error::new(ErrorCode::LinkDiffers, detail));
     }
-    (link.clicks, link.clicks_left) = (0, link.max_clicks);
+    (link.clicks, link.last_clicked, link.clicks_left) = (0, None, link.max_clicks);
     Ok(())
 }
 
@@ -156,7 +157,7 @@ impl Service {
             Ok(match claimed? {
                 Claimed::Done => {
                     let directory = self.directory().await?;
-                    let (counts, maker) = ((draft.clicks, draft.spent), caller.account.name.clone());
+                    let (counts, maker) = ((&draft.total(), draft.spent), caller.account.name.clone());
                     let link = LinkView::of(draft.link, maker, counts, &directory, self.now());
                     ControlFlow::Break(Creation { link, is_new: true })
                 }
@@ -214,6 +215,10 @@ impl Service {
             let repeat_at = add(idempotency.map(|idempotency| idempotency.write(&draft.link, now)));
             let reuse_at = add(draft.reuse.as_ref().map(|reuse| reuse.write(&draft.link, now)));
 
+            // The index tells the catalog of a link, but not of its clicks.
+            let is_noted = draft.clicks + draft.spent > 0 || self.is_late_for_catalog(&draft.link, false);
+            let note = || self.note_link(&draft.link, draft.spent, Clicks::of(&draft.total()));
+            writes.extend(is_noted.then(note));
             let holding_from = writes.len();
             writes.extend_from_slice(&holding);
 
@@ -221,7 +226,13 @@ impl Service {
             if draft.naming.is_for_people() || draft.link.key.1.depth() > 1 {
                 self.visits.links.notice(&draft.link.key);
             }
-            let Commit::Refused(failed) = committed? else { return Ok(Claimed::Done) };
+            let Commit::Refused(failed) = committed? else {
+                if !is_noted && self.is_late_for_catalog(&draft.link, true) {
+                    self.tell_catalog(note()).await;
+                }
+                self.count_catalog_changes(&draft.link.owner, 1).await;
+                return Ok(Claimed::Done);
+            };
             let has_failed = |at: Option<usize>| at.is_some_and(|at| failed.contains(&at));
             if has_failed(repeat_at) {
                 return Err(Idempotency::conflict());

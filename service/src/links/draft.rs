@@ -45,6 +45,10 @@ impl Draft {
         }
     }
 
+    pub fn total(&self) -> Total {
+        Total { clicks: self.clicks, ..Total::default() }
+    }
+
     /// The claim comes first.
     pub fn writes(&self, now: Timestamp, retention: Period) -> Result<Vec<Write>> {
         let Link { key, owner, created_at, takedown, created_by, .. } = &self.link;
@@ -77,8 +81,7 @@ impl Draft {
         });
         writes.extend((key.1.depth() > 1).then(|| Write::Put(Subpath::record(key), Expect::Anything)));
         if self.clicks > 0 {
-            let total = Total { clicks: self.clicks, ..Total::default() };
-            writes.push(Write::Put(Record::of(Total::of_link(key), &total), Expect::Anything));
+            writes.push(Write::Put(Record::of(Total::of_link(key), &self.total()), Expect::Anything));
         }
         if self.spent > 0 {
             writes.push(Write::Put(

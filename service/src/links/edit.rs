@@ -1,19 +1,15 @@
 //! Editing, deleting and restoring a link.
 
-use std::mem::DropGuard;
-
 use shortstop_shared::error::{Error, ErrorCode, Result};
-use shortstop_shared::link::{Claim, CodeRecords, End, Link, LinkKey, SpentClicks};
-use shortstop_shared::store::{Expect, Record, Stored, Write};
+use shortstop_shared::link::{Claim, End, Link, SpentClicks};
+use shortstop_shared::store::{Expect, Write};
 
-use super::access::{authorise, never_issued, removed};
+use super::access::{authorise, removed};
 use super::changes::{Changes, within_size};
-use super::history_record::HistoryRecord;
 use super::state::LinkState;
 use super::{LinkName, LinkPatch, LinkView};
 use crate::Service;
 use crate::accounts::{ActorRecord, Caller, Permission};
-use crate::contention::transact;
 
 /// Someone who repoints a poster must not be left believing that it worked.
 fn require_effective_url(before: &Link, after: &Link) -> Result<()> {
@@ -25,6 +21,12 @@ fn require_effective_url(before: &Link, after: &Link) -> Result<()> {
     Ok(())
 }
 
+fn require_not_taken_down(claim: &Claim) -> Result<()> {
+    let refusal =
+        || Error::new(ErrorCode::TakenDown, "An admin took this link down, so it cannot be changed.");
+    claim.takedown.is_none().ok_or_else(refusal)
+}
+
 impl Service {
     pub async fn edit_link(&self, caller: &Caller, name: LinkName<'_>, patch: LinkPatch) -> Result<LinkView> {
         caller.require(Permission::Change)?;
@@ -33,15 +35,9 @@ impl Service {
         changes.expiry.in_future(self.now())?;
         let edit = |mut state: LinkState| async {
             authorise(caller, Permission::Change, &state.claim)?;
-            if state.claim.takedown.is_some() {
-                return Err(Error::new(
-                    ErrorCode::TakenDown,
-                    "An admin took this link down, so it cannot be changed.",
-                ));
-            }
+            require_not_taken_down(&state.claim)?;
             let now = self.now();
-            let before = state.link.take();
-            let mut link = match &before {
+            let mut link = match &state.link {
                 Some(link) => link.clone(),
                 None => {
                     let url = changes.url.clone().ok_or_else(removed)?;
@@ -58,23 +54,38 @@ impl Service {
                 }
             };
             changes.apply(&mut link, now)?;
-            if let Some(before) = &before {
-                require_effective_url(before, &link)?;
-            }
-            // Only destinations can make it much larger, and nothing may stop a pause or a takedown.
-            if changes.url.is_some()
-                || before
-                    .as_ref()
-                    .is_none_or(|before| (&before.rules, &before.ended_url) != (&link.rules, &link.ended_url))
-            {
-                within_size(link.record(now, self.settings.retention.0))?;
-            }
-            state.also.extend(self.screen_change(caller, before.as_ref(), &link, state.spent).await?);
-            state.link = Some(link);
-            Ok(state)
+            self.edited(caller, state, link).await
         };
         let (state, _) = self.revise(&key, ActorRecord::from(caller), edit).await?;
         self.view_of_state(state).await
+    }
+
+    /// `state` with `link` in it, if that passes the checks that every edit gets.
+    pub(crate) async fn edited(
+        &self,
+        caller: &Caller,
+        mut state: LinkState,
+        link: Link,
+    ) -> Result<LinkState> {
+        let before = state.link.as_ref();
+        if before == Some(&link) {
+            return Ok(state);
+        }
+        require_not_taken_down(&state.claim)?;
+        if let Some(before) = before {
+            require_effective_url(before, &link)?;
+        }
+        // Only destinations can make it much larger, and nothing may stop a pause or a takedown.
+        let leads_as_before = |before: &Link| {
+            (&before.url, &before.rules, &before.ended_url) == (&link.url, &link.rules, &link.ended_url)
+        };
+        if !before.is_some_and(leads_as_before) {
+            within_size(link.record(self.now(), self.settings.retention.0))?;
+        }
+        let follow_up = self.screen_change(caller, before, &link, state.spent).await?;
+        state.also.extend(follow_up);
+        state.link = Some(link);
+        Ok(state)
     }
 
     /// The code stays the owner's, and the link can be restored whole for 90 days.
@@ -95,64 +106,5 @@ impl Service {
     pub(super) async fn view_of_state(&self, state: LinkState) -> Result<LinkView> {
         let links = state.link.map(|link| (link, state.spent)).into_iter().collect();
         self.views(links).await?.pop().ok_or_else(removed)
-    }
-
-    /// Applies `change` to the latest state, and writes the result with its entries in history and the audit log.
-    /// `change` runs again if another change gets in first.
-    /// Returns the state, and whether it changed.
-    pub(super) async fn revise<F>(
-        &self,
-        key: &LinkKey,
-        by: ActorRecord,
-        change: impl Fn(LinkState) -> F,
-    ) -> Result<(LinkState, bool)>
-    where
-        F: Future<Output = Result<LinkState>>,
-    {
-        let _turn = self.link_locks.lock(key).await;
-        let plan = || async {
-            let records = CodeRecords::read(&*self.store, key).await?;
-            let (spent, link_as_read) = (records.clicks_spent(), Expect::as_read(&records.link));
-            let Stored { value: claim, stamp } = records.claim.ok_or_else(|| never_issued(key))?;
-            let before =
-                LinkState { claim, link: records.link.map(|link| link.value), spent, also: Vec::new() };
-            let mut after = change(before.clone()).await?;
-            if after.link == before.link && after.claim == before.claim {
-                return Ok((Vec::new(), (after, None)));
-            }
-            if let Some(link) = &after.link {
-                after.claim.describe(link);
-            }
-
-            let now = self.now();
-            let revision = match &before.link {
-                Some(link) => link.revision,
-                None => self.last_revision(key).await?,
-            } + 1;
-            let mut writes = std::mem::take(&mut after.also);
-            writes.push(match after.claim != before.claim {
-                true => Write::Put(Record::of(key.of::<Claim>(), &after.claim), Expect::Unchanged(stamp)),
-                false => Write::Check(key.of::<Claim>(), Expect::Unchanged(stamp)),
-            });
-            writes.push(match &mut after.link {
-                Some(link) => {
-                    link.revision = revision;
-                    Write::Put(link.record(now, self.settings.retention.0), link_as_read)
-                }
-                None => Write::Check(key.of::<Link>(), link_as_read),
-            });
-            let entry = HistoryRecord::between(&before, &after, revision, by.clone(), now);
-            writes.push(Write::Put(
-                entry.record(key).kept_until(self.settings.retention.from(now)),
-                Expect::Anything,
-            ));
-            writes.extend(self.log_revision(key, &after, &entry));
-
-            // Dropped once the commit has ended. Even after an error, the write may have happened.
-            let eviction = DropGuard::new(key, |key| self.visits.links.forget(key));
-            Ok((writes, (after, Some(eviction))))
-        };
-        let (state, eviction) = transact(&*self.store, plan).await?;
-        Ok((state, eviction.is_some()))
     }
 }

@@ -9,6 +9,7 @@ use shortstop_shared::visit::{Entry, VisitOutcome};
 
 use crate::Service;
 use crate::abuse::Guesser;
+use crate::catalog::Clicks;
 use crate::contention::transact;
 use crate::secret::Secret;
 
@@ -40,13 +41,15 @@ impl Service {
             if latest.value.password != link.password {
                 return Err(Error::new(ErrorCode::WrongPassword, "The password has just been changed."));
             }
+            let is_last = latest.value.max_clicks == Some(spent + 1);
+            let note = is_last.then(|| self.note_link(&latest.value, spent + 1, Clicks::default()));
             let outcome = VisitOutcome::of(Entry::Link { link: Arc::new(latest.value), spent }, self.now());
             let one_more = Write::Put(
                 Record::of(link.key.of::<SpentClicks>(), &SpentClicks { clicks: spent + 1 }),
                 as_read,
             );
             let may_pass = matches!(outcome, VisitOutcome::Active { .. });
-            Ok((may_pass.then_some(one_more).into_iter().collect(), outcome))
+            Ok(([one_more].into_iter().chain(note).filter(|_| may_pass).collect(), outcome))
         };
         transact(&*self.store, plan).await
     }

@@ -46,7 +46,7 @@ fn fields(state: &LinkState) -> Value {
 }
 
 impl HistoryRecord {
-    pub(super) fn between(
+    pub(crate) fn between(
         before: &LinkState,
         after: &LinkState,
         revision: u64,

@@ -6,7 +6,7 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use super::LinkRequest;
-use crate::schemas::StatusSchema;
+use crate::schemas::{StatusSchema, joined};
 
 /// What an imported link brings with it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -39,16 +39,9 @@ pub struct ImportRow {
     pub imported: ImportedState,
 }
 
-/// One object with the fields of both: `allOf` cannot join objects that refuse unknown fields.
 impl PartialSchema for ImportRow {
     fn schema() -> RefOr<Schema> {
-        let mut schema = LinkRequest::schema();
-        if let (RefOr::T(Schema::Object(row)), RefOr::T(Schema::Object(imported))) =
-            (&mut schema, ImportedState::schema())
-        {
-            row.properties.extend(imported.properties);
-        }
-        schema
+        joined::<LinkRequest, ImportedState>()
     }
 }
 

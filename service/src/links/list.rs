@@ -1,215 +1,228 @@
-//! Listing and searching a workspace's links, with bounded work for each page.
+//! A page of links. The catalog says which they are, and the records what they hold.
 
-use percent_encoding::percent_decode_str;
-use shortstop_shared::code::TypedPath;
-use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
-use shortstop_shared::link::{DomainId, Link, LinkKey, SpentClicks, Status};
-use shortstop_shared::store::{Record, StoreError, Stored};
-use shortstop_shared::visit::Entry;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use shortstop_shared::error::{Fault, Result};
+use shortstop_shared::link::{Link, LinkKey, WorkspaceId};
+use shortstop_shared::store::Record;
 
 use super::LinkView;
-use super::near::Near;
 use crate::Service;
 use crate::accounts::{Caller, Permission};
-use crate::field::refusal;
-use crate::paging::{MAX_PAGE_BYTES, PageRequest, Paged, name_of};
+use crate::catalog::{Filter, Hit, Matcher, Order, Ranking, Sort};
+use crate::paging::{MAX_PAGE_BYTES, PageRequest, Paged};
 
-/// What one page reads before it gives up and returns a cursor.
-const MAX_EXAMINED: usize = 4_000;
-const MAX_EXAMINED_BYTES: usize = 8_000_000;
-const MAX_READS: usize = 8;
-/// Each is looked for in every link that is examined.
-const MAX_WORDS: usize = 50;
-/// Sorts after every position.
+/// Before every link.
 const START: &str = "~";
+/// With the largest links, what is read past the end of a page.
+const LINKS_AT_ONCE: usize = 100;
+/// A search of all workspaces takes this many together, and then the next.
+const WORKSPACES_TOGETHER: usize = 500;
+const WORKSPACES_AT_ONCE: usize = 8;
 
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    /// Words that must each be in the code, destination, title or a tag, in any case.
-    pub text: Option<String>,
-    pub tag: Option<String>,
-    /// A code that may be mistyped.
-    pub near: Option<String>,
-    /// A status, or `all`. Without one, everything but deleted links.
-    pub status: Option<String>,
+/// How a list is ordered, and how far it reaches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Arrangement {
+    /// `created` if absent. Ties go by code.
+    #[param(inline)]
+    pub sort: Option<Sort>,
+    /// `desc` if absent.
+    #[param(inline)]
+    pub order: Option<Order>,
+    /// For an admin: every workspace's links.
+    pub all_workspaces: Option<bool>,
 }
 
-struct Matcher {
-    words: Vec<String>,
-    tag: Option<String>,
-    near: Option<Near>,
-    statuses: Vec<Status>,
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Search {
+    pub filter: Filter,
+    pub arrangement: Arrangement,
 }
 
-impl Matcher {
-    fn new(filter: &Filter) -> Result<Self> {
-        let given = |text: &Option<String>| {
-            text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_lowercase)
-        };
-        let wanted = given(&filter.status);
-        let is_wanted = |status: &Status| match wanted.as_deref() {
-            None => *status != Status::Deleted,
-            Some(name) => name == "all" || name == status.as_str(),
-        };
-        let statuses: Vec<_> = Status::ALL.into_iter().filter(is_wanted).collect();
-        if statuses.is_empty() {
-            return Err(refusal(
-                "status",
-                format!("is one of all, {}", Status::ALL.map(Status::as_str).join(", ")),
-            ));
-        }
-        let words: Vec<_> =
-            given(&filter.text).unwrap_or_default().split_whitespace().map(str::to_owned).collect();
-        if words.len() > MAX_WORDS {
-            return Err(refusal("q", format!("can have up to {MAX_WORDS} words")));
-        }
+impl From<Filter> for Search {
+    fn from(filter: Filter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+}
+
+impl Search {
+    /// From a query's or a form's parameters.
+    pub fn from_pairs<N: AsRef<str>, V: AsRef<str>>(pairs: impl IntoIterator<Item = (N, V)>) -> Result<Self> {
+        let is_arrangement =
+            |(name, _): &(N, V)| ["sort", "order", "all_workspaces"].contains(&name.as_ref());
+        let (arrangement, filter): (Vec<_>, Vec<_>) = pairs.into_iter().partition(is_arrangement);
         Ok(Self {
-            words,
-            tag: given(&filter.tag),
-            near: given(&filter.near).as_deref().map(Near::new),
-            statuses,
+            filter: Filter::from_pairs(filter)?,
+            arrangement: crate::query::from_pairs(arrangement, &["all_workspaces"])?,
         })
     }
 
-    /// Whether it passes every filter but the words and the status.
-    fn admits(&self, link: &Link) -> bool {
-        self.tag.as_ref().is_none_or(|wanted| link.tags.iter().any(|tag| tag.to_lowercase() == *wanted))
-            && self.near.as_ref().is_none_or(|near| near.includes(&link.key.1))
-    }
-
-    fn has_words(&self, link: &Link) -> bool {
-        if self.words.is_empty() {
-            return true;
-        }
-        let mut text = format!("{}\n{}", link.key.1, link.url);
-        // People search for what they typed, not for its escapes or punycode.
-        if link.url.contains('%') {
-            text.push_str(&percent_decode_str(&link.url).decode_utf8_lossy());
-        }
-        if let Some(host) = link.url.split('/').nth(2).filter(|host| host.contains("xn--")) {
-            text.push_str(&idna::domain_to_unicode(host).0);
-        }
-        for label in link.title.iter().chain(&link.tags) {
-            text.extend(["\n", label]);
-        }
-        let text = text.to_lowercase();
-        self.words.iter().all(|word| text.contains(word))
+    /// As a query's parameters.
+    pub fn pairs(&self) -> Vec<(String, String)> {
+        [self.filter.pairs(), crate::query::pairs(&self.arrangement)].concat()
     }
 }
 
+/// The links of a page, before they are read.
+struct Found {
+    hits: Vec<Hit>,
+    total: Option<u64>,
+    /// Where to go on from if every hit fits on the page.
+    rest: Option<String>,
+    /// What comes before a hit's position in a cursor.
+    prefix: String,
+}
+
+#[derive(Default)]
+struct Filling {
+    links: Vec<(Link, u64)>,
+    damaged: Vec<String>,
+    bytes: usize,
+}
+
 impl Service {
-    /// The workspace's links, newest first.
     pub async fn list_links(
         &self,
         caller: &Caller,
-        filter: &Filter,
+        search: &Search,
         request: &PageRequest,
     ) -> Result<Paged<LinkView>> {
-        caller.require(Permission::Read)?;
-        let matcher = Matcher::new(filter)?;
-        let group = Link::owner_group(&caller.workspace.id);
-        let pager = self.pager(caller, &group, request).await?;
-        let now = self.now();
-        let has_status = |link: &Link, spent| matcher.statuses.contains(&link.status(spent, now));
-
-        // A code or short URL is looked up directly, so it is found at once however old it is.
-        let (exact, entry) = match self.pasted(filter.text.as_deref().unwrap_or_default()).await {
-            // If it is damaged and the caller's own, the walk reports it.
-            Err(error) if error.fault == Fault::Internal => (None, None),
-            pasted => pasted?.unzip(),
+        let Arrangement { sort, order, all_workspaces } = search.arrangement;
+        let workspace = Some(&caller.workspace.id).filter(|_| all_workspaces != Some(true));
+        caller.require(if workspace.is_some() { Permission::Read } else { Permission::Oversee })?;
+        let ordering = (sort.unwrap_or_default(), order.unwrap_or_default());
+        let list = match workspace {
+            Some(workspace) if ordering == Default::default() => Link::owner_group(workspace),
+            _ => format!("links {workspace:?} {ordering:?}"),
         };
-        let (mut found, mut damaged) = (Vec::new(), Vec::new());
-        if let (Some(Entry::Link { link, spent }), None) = (entry, &pager.position)
-            && link.owner == caller.workspace.id
-            && matcher.admits(&link)
-            && has_status(&link, spent)
-        {
-            found.push((Link::clone(&link), spent));
+        let pager = self.pager(caller, &list, request).await?;
+        let matcher = Arc::new(self.matcher(caller, &search.filter).await?);
+        // A link whose code or short URL was typed is on the first page, however many newer ones match.
+        let pinned = matcher.named.as_ref().filter(|_| search.arrangement == Arrangement::default());
+        let mut page = Filling::default();
+        if let Some(key) = pinned.filter(|_| pager.position.is_none()) {
+            page.links.extend(self.link_if_matching(caller, key, &matcher).await?);
         }
-
-        let mut next = pager.position.clone().or_else(|| Some(START.to_owned()));
-        let (mut examined, mut examined_bytes, mut found_bytes) = (0, 0, 0);
-        'page: for _ in 0..MAX_READS {
-            let Some(position) = next.clone() else { break };
-            if found.len() == pager.limit || examined >= MAX_EXAMINED || examined_bytes >= MAX_EXAMINED_BYTES
-            {
-                break;
-            }
-            let wanted = (pager.limit - found.len()).max(4 * examined).min(MAX_EXAMINED - examined);
-            let page = self.store.listed(&group, Some(&position), wanted).await?;
-            examined += page.records.len();
-            examined_bytes += page.records.iter().map(|record| record.body.len()).sum::<usize>();
-            let is_wanted = |link: &Link| {
-                matcher.admits(link) && matcher.has_words(link) && Some(&link.key) != exact.as_ref()
-            };
-            for (record, read) in self.with_spent_clicks(page.records, is_wanted).await? {
-                match self.damage.skip(read) {
-                    Some((link, spent)) if has_status(&link, spent) => {
-                        found_bytes += record.body.len();
-                        if found.len() == pager.limit || found_bytes > MAX_PAGE_BYTES {
-                            break 'page;
-                        }
-                        found.push((link, spent));
-                    }
-                    Some(_) => {}
-                    None => damaged.push(name_of(&record.key)),
-                }
-                next = record.listing.map(|listing| listing.order);
-            }
-            next = page.next;
+        let ranking =
+            |after: Option<&str>| Ranking::new(ordering, after.and_then(Hit::at), pager.limit + 1, pinned);
+        let position = pager.position.as_deref();
+        let Found { hits, total, rest, prefix } = match workspace {
+            Some(workspace) => self.find_in(workspace, &matcher, position, ranking).await?,
+            None => self.find_everywhere(&matcher, position, ranking).await?,
+        };
+        let used = self.fill(&mut page, &hits, workspace, pager.limit).await?;
+        let last = used.checked_sub(1).map_or_else(|| START.to_owned(), |last| hits[last].position());
+        let next = if used < hits.len() { Some(prefix + &last) } else { rest };
+        if pinned.is_some() {
+            page.links.sort_by_key(|(link, _)| std::cmp::Reverse(link.created_at));
         }
-        found.sort_by_key(|(link, _)| std::cmp::Reverse(link.created_at));
-        Ok(pager.page(self.views(found).await?, next, damaged))
+        Ok(Paged { total, ..pager.page(self.views(page.links).await?, next, page.damaged) })
     }
 
-    /// The records whose links are wanted or damaged, in order, each with its link and the clicks that it has spent.
-    async fn with_spent_clicks(
+    async fn find_in(
         &self,
-        records: Vec<Record>,
-        is_wanted: impl Fn(&Link) -> bool,
-    ) -> Result<Vec<(Record, Result<(Link, u64), StoreError>)>> {
-        let links = records.into_iter().map(|record| (record.read::<Link>(), record));
-        let links: Vec<_> = links.filter(|(link, _)| link.as_ref().map_or(true, &is_wanted)).collect();
-        let limited = links.iter().flat_map(|(link, _)| link).filter(|link| link.max_clicks.is_some());
-        let keys: Vec<_> = limited.map(|link| link.key.of::<SpentClicks>()).collect();
-        let mut all_spent = self.store.get_many(&keys).await?.into_iter();
-        let mut with_spent = |link: Link| {
-            let spent =
-                Stored::<SpentClicks>::read(link.max_clicks.and_then(|_| all_spent.next().flatten()))?;
-            Ok((link, spent.map_or_default(|spent| spent.value.clicks)))
+        workspace: &WorkspaceId,
+        matcher: &Arc<Matcher>,
+        position: Option<&str>,
+        ranking: impl Fn(Option<&str>) -> Ranking,
+    ) -> Result<Found> {
+        let none = ranking(position);
+        let searched = match none.is_newest_first() {
+            true => self.search_now(workspace, matcher, none.clone()).await,
+            false => self.search(workspace, matcher, none.clone()).await,
         };
-        Ok(links.into_iter().map(|(link, record)| (record, link.and_then(&mut with_spent))).collect())
+        match searched {
+            // The index is in this order, so it can do without the catalog, a stretch at a time.
+            Err(error) if error.fault == Fault::Unavailable && none.is_newest_first() => {
+                error.log();
+                let (ranking, rest) =
+                    self.search_window((workspace, position.map(str::to_owned)), matcher, none).await?;
+                Ok(Found { hits: ranking.hits, total: None, rest, prefix: String::new() })
+            }
+            searched => searched.map(|Ranking { hits, total, .. }| Found {
+                hits,
+                total: Some(total),
+                rest: None,
+                prefix: String::new(),
+            }),
+        }
     }
 
-    /// Any workspace's link, from its short URL or code.
-    pub async fn look_up_link(&self, caller: &Caller, text: &str) -> Result<LinkKey> {
-        caller.require(Permission::Oversee)?;
-        let missing = || Error::not_found(format!("There is no link at {}.", quoted(text)));
-        Ok(self.pasted(text).await?.ok_or_else(missing)?.0)
+    /// A position is that of the workspaces, a line break, and that within their links.
+    async fn find_everywhere(
+        &self,
+        matcher: &Arc<Matcher>,
+        position: Option<&str>,
+        ranking: impl Fn(Option<&str>) -> Ranking,
+    ) -> Result<Found> {
+        let (start, after) = position.and_then(|position| position.split_once('\n')).unzip();
+        let start = start.filter(|start| !start.is_empty());
+        let (workspaces, next) = self.page_of_workspaces(start, WORKSPACES_TOGETHER).await?;
+        let searches: Vec<_> =
+            workspaces.iter().map(|workspace| self.search(workspace, matcher, ranking(after))).collect();
+        let searches = stream::iter(searches).buffer_unordered(WORKSPACES_AT_ONCE);
+        let all = searches.try_fold(ranking(after), async |all, one| Ok(all.merged(one))).await?;
+        Ok(Found {
+            hits: all.hits,
+            total: (start.is_none() && next.is_none()).then_some(all.total),
+            rest: next.map(|next| format!("{next}\n{START}")),
+            prefix: format!("{}\n", start.unwrap_or_default()),
+        })
     }
 
-    /// The issued code that a visit to this short URL would reach. A bare code is on the default domain.
-    async fn pasted(&self, text: &str) -> Result<Option<(LinkKey, Entry)>> {
-        let text = text.trim().split(['?', '#']).next().unwrap_or_default();
-        let address = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches('/');
-        let (host, path) = address.split_once('/').unwrap_or_default();
-        let on_host = match host.is_empty() {
-            true => None,
-            false => match self.domain_id(Some(host)).await {
-                Err(error) if error.code == ErrorCode::UnknownDomain => None,
-                domain => Some((domain?, path)),
-            },
+    async fn link_if_matching(
+        &self,
+        caller: &Caller,
+        key: &LinkKey,
+        matcher: &Matcher,
+    ) -> Result<Option<(Link, u64)>> {
+        let state = match self.link_state(key).await {
+            Err(error) if error.fault != Fault::Unavailable => return Ok(None),
+            read => read?.0,
         };
-        // What comes before the first slash may be an unregistered host, or the start of a code.
-        let as_code = (!text.contains("://")).then_some((DomainId::DEFAULT, address));
-        let on_any_host = on_host.is_none().then_some((DomainId::DEFAULT, path));
-        for (domain, path) in [on_host, as_code, on_any_host].into_iter().flatten() {
-            if let Ok(path) = TypedPath::parse(&format!("/{path}"))
-                && let Some((key, snapshot)) = self.fresh_finder().find(domain, &path, self.now()).await?
-            {
-                return Ok(Some((key, snapshot.entry)));
+        let Some(link) = state.link.filter(|link| link.owner == caller.workspace.id) else { return Ok(None) };
+        Ok(self.link_matches(matcher, &link, state.spent).await?.then_some((link, state.spent)))
+    }
+
+    /// Adds links until the page is full, and returns how many of the hits that used up. One that has gone,
+    /// or has left `workspace`, is passed over whatever the catalog says.
+    async fn fill(
+        &self,
+        page: &mut Filling,
+        hits: &[Hit],
+        workspace: Option<&WorkspaceId>,
+        limit: usize,
+    ) -> Result<usize> {
+        let mut used = 0;
+        for some in hits[..hits.len().min(limit - page.links.len())].chunks(LINKS_AT_ONCE) {
+            let keys: Vec<_> = some.iter().map(Hit::key).collect();
+            let mut records =
+                self.store.get_many(&keys.iter().map(LinkKey::of::<Link>).collect::<Vec<_>>()).await?;
+            let is_here = |record: &Record| {
+                let group = record.listing.as_ref().map(|listing| &listing.group);
+                workspace.is_none_or(|workspace| group == Some(&Link::owner_group(workspace)))
+            };
+            records.iter_mut().for_each(|record| _ = record.take_if(|record| !is_here(record)));
+            let links: Vec<_> =
+                records.iter().map(|record| self.damage.skip(record.as_ref()?.read::<Link>())).collect();
+            let limited = links.iter().flatten().filter(|link| link.max_clicks.is_some());
+            let spent = self.clicks_spent(limited.map(|link| &link.key)).await?;
+            for ((key, record), link) in keys.iter().zip(&records).zip(links) {
+                page.bytes += record.as_ref().map_or_default(|record| record.body.len());
+                if page.bytes > MAX_PAGE_BYTES {
+                    return Ok(used);
+                }
+                match link.zip(spent.get(key).copied().unwrap_or(Some(0))) {
+                    Some(whole) => page.links.push(whole),
+                    None => page.damaged.extend(record.as_ref().map(|_| key.1.to_string())),
+                }
+                used += 1;
             }
         }
-        Ok(None)
+        Ok(used)
     }
 }

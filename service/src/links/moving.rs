@@ -51,18 +51,8 @@ impl Service {
         target.require(Permission::Create)?;
         if from != to {
             source.require(Permission::Manage)?;
-            self.require_open_domain(key.0, to).await?;
             let step = Move { from, to, by: &caller.into(), is_logged_at_source: true };
-            let had_paths = self.move_paths(&key, step).await?;
-            // The named code goes last, so that a move which stops half-way can be asked for again.
-            let mut moved = self.move_twins(&key, step).await?;
-            self.move_code(&key, step).await?;
-            // A twin or a first path may have been made meanwhile.
-            moved.extend(self.move_twins(&key, step).await?);
-            if !had_paths {
-                self.move_paths(&key, step).await?;
-            }
-            moved.push(key.clone());
+            let moved = self.move_with_relatives(&key, step).await?;
             self.transfer_clicks(&moved).await?;
         }
         let records = CodeRecords::read(&*self.store, &key).await?;
@@ -74,6 +64,22 @@ impl Service {
             Err(error) if error.code == ErrorCode::LinkRemoved => Ok(None),
             view => view.map(Some),
         }
+    }
+
+    /// Returns the codes whose clicks are still to follow, in [`Service::transfer_clicks`].
+    pub(crate) async fn move_with_relatives(&self, key: &LinkKey, step: Move<'_>) -> Result<Vec<LinkKey>> {
+        self.require_open_domain(key.0, step.to).await?;
+        let had_paths = self.move_paths(key, step).await?;
+        // The named code goes last, so that a move which stops half-way can be asked for again.
+        let mut moved = self.move_twins(key, step).await?;
+        self.move_code(key, step).await?;
+        // A twin or a first path may have been made meanwhile.
+        moved.extend(self.move_twins(key, step).await?);
+        if !had_paths {
+            self.move_paths(key, step).await?;
+        }
+        moved.push(key.clone());
+        Ok(moved)
     }
 
     /// The issued codes that differ from `key` only in their spelling, and may include it.

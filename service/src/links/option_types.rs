@@ -126,8 +126,9 @@ macro_rules! link_options {
         }
 
         /// Checked options. `None` leaves one as it is.
+        #[derive(Clone, Serialize, Deserialize)]
         pub(super) struct OptionChanges {
-            $($(pub $name: Option<$stored>,)*)*
+            $($(#[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")] pub $name: Option<$stored>,)*)*
         }
 
         impl OptionChanges {
@@ -169,6 +170,9 @@ macro_rules! link_options {
             pub status: Status,
             /// People's visits, including any imported.
             pub clicks: u64,
+            /// Of a person. `null` if there has been none, or only imported ones, or none since this was first kept.
+            #[schema(value_type = Option<String>, format = DateTime)]
+            pub last_clicked: Option<Timestamp>,
             #[schema(value_type = String, format = DateTime)]
             pub created_at: Timestamp,
             /// `null` is never.
@@ -194,7 +198,7 @@ macro_rules! link_options {
             pub(super) fn of(
                 link: Link,
                 created_by_name: String,
-                (clicks, spent): (u64, u64),
+                (total, spent): (&$crate::clicks::Total, u64),
                 directory: &Directory,
                 now: Timestamp,
             ) -> Self {
@@ -206,7 +210,8 @@ macro_rules! link_options {
                     domain: directory.own_host(link.key.0).map(str::to_owned),
                     status: link.status(spent, now),
                     url: link.url,
-                    clicks,
+                    clicks: total.clicks,
+                    last_clicked: total.last_clicked.and_then(|second| Timestamp::from_second(second).ok()),
                     created_at: link.created_at,
                     expires_at: link.expires_at,
                     clicks_left: link.max_clicks.map(|limit| limit.saturating_sub(spent)),

@@ -126,6 +126,10 @@ async fn title(text: String) -> Result<Option<String>> {
 }
 
 async fn tags(texts: Vec<String>) -> Result<Vec<String>> {
+    check_tags(texts)
+}
+
+pub(crate) fn check_tags(texts: Vec<String>) -> Result<Vec<String>> {
     if texts.len() > MAX_TAGS {
         return Err(refusal("tags", format!("can hold up to {MAX_TAGS} tags")));
     }

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::schedule;
 use crate::expiry::{DateMeans, parse_time};
-use crate::field::refusal;
+use crate::field::{OneOrMany, one_or_many, refusal};
 
 const MAX_DESTINATIONS: usize = 50;
 const MAX_PARAMETERS: usize = 10;
@@ -77,29 +77,6 @@ pub struct Rule {
 pub struct Share {
     pub url: String,
     pub weight: u32,
-}
-
-// Only describes what `one_or_many` reads: an untagged enum's errors would name no cause.
-#[derive(Deserialize, ToSchema)]
-#[serde(untagged)]
-#[expect(dead_code, reason = "it is only a schema")]
-enum OneOrMany<T: ToSchema> {
-    One(T),
-    Many(Vec<T>),
-}
-
-fn one_or_many<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
-    deserializer: D,
-) -> Result<Vec<T>, D::Error> {
-    let values = match serde_json::Value::deserialize(deserializer)? {
-        // Left empty it would match every visitor, which no one means by it.
-        serde_json::Value::Array(none) if none.is_empty() => {
-            return Err(serde::de::Error::custom("a condition needs at least one value"));
-        }
-        serde_json::Value::Array(many) => many,
-        one => vec![one],
-    };
-    values.into_iter().map(|value| T::deserialize(value).map_err(serde::de::Error::custom)).collect()
 }
 
 #[derive(Deserialize)]

@@ -5,7 +5,7 @@ use shortstop_shared::store::Write;
 
 /// What stands under a code, as a change sees and leaves it.
 #[derive(Clone)]
-pub(super) struct LinkState {
+pub(crate) struct LinkState {
     pub claim: Claim,
     pub link: Option<Link>,
     pub spent: u64,

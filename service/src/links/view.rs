@@ -24,13 +24,7 @@ impl Service {
         let makers = self.names(links.iter().map(|(link, _)| link.maker()).collect()).await?;
         let view = |(((link, spent), total), maker): (((Link, u64), Option<Record>), String)| {
             let total = total.and_then(|total| self.damage.skip(total.read::<Total>()));
-            LinkView::of(
-                link,
-                maker,
-                (total.map_or_default(|total| total.clicks), spent),
-                &directory,
-                self.now(),
-            )
+            LinkView::of(link, maker, (&total.unwrap_or_default(), spent), &directory, self.now())
         };
         Ok(links.into_iter().zip(totals).zip(makers).map(view).collect())
     }

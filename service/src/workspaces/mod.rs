@@ -10,7 +10,7 @@ pub use management::{NewWorkspace, WorkspacePatch};
 pub use members::MemberRequest;
 use shortstop_shared::store::AnyKind;
 pub use view::{MemberView, WorkspaceDetail, WorkspaceView};
-pub(crate) use workspace::{ALL_TEAMS, carry_over};
+pub(crate) use workspace::carry_over;
 pub use workspace::{Member, Role, Workspace};
 
 pub(crate) const KINDS: &[AnyKind] = &[AnyKind::of::<Workspace>(), AnyKind::of::<workspace::Joined>()];

@@ -9,7 +9,7 @@ use shortstop_shared::store::{Expect, Stored, Write};
 
 use super::workspace::{ALL_TEAMS, Joined, Workspace};
 use crate::Service;
-use crate::accounts::{Account, ActorRecord, Caller, Permission, is_id};
+use crate::accounts::{ALL_ACCOUNTS, Account, ActorRecord, Caller, Permission, is_id};
 use crate::audit::{Event, Target};
 use crate::contention::transact;
 use crate::paging::MAX_LIMIT;
@@ -90,6 +90,27 @@ impl Service {
         }
         let personal = Workspace::personal(&caller.account.id, caller.account.created_at);
         Ok([personal].into_iter().chain(self.teams_of(&caller.account.id).await?).collect())
+    }
+
+    /// Up to `limit` of every workspace, the personal ones first, and where to go on from.
+    pub(crate) async fn page_of_workspaces(
+        &self,
+        position: Option<&str>,
+        limit: usize,
+    ) -> Result<(Vec<WorkspaceId>, Option<String>)> {
+        let (group, before) =
+            position.and_then(|position| position.split_once('#')).unwrap_or((ALL_ACCOUNTS, "~"));
+        let (mut ids, mut next) = (Vec::new(), Some((group, before.to_owned())));
+        while let Some((group, before)) = next.as_ref().filter(|_| ids.len() < limit) {
+            let page = self.store.listed(group, Some(before), limit - ids.len()).await?;
+            let listed = page.records.iter().filter_map(|record| record.key.partition.split_once('#'));
+            ids.extend(listed.map(|(_, id)| WorkspaceId(id.into())));
+            next = match page.next {
+                Some(before) => Some((group, before)),
+                None => (*group == ALL_ACCOUNTS).then(|| (ALL_TEAMS, "~".to_owned())),
+            };
+        }
+        Ok((ids, next.map(|(group, before)| format!("{group}#{before}"))))
     }
 
     /// The caller in the workspace that has this id or name. Empty leaves them where they are.

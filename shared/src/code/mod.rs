@@ -58,7 +58,7 @@ impl Code {
         Self::parse(text, MAX_IMPORTED_LENGTH, ".+&~")
     }
 
-    pub(crate) fn stored(text: &str) -> Self {
+    pub fn stored(text: &str) -> Self {
         Self(text.into())
     }
 

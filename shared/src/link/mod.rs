@@ -153,18 +153,20 @@ impl Link {
     }
 
     pub fn status(&self, spent: u64, now: Timestamp) -> Status {
+        let is_early = self.starts_at.is_some_and(|start| now < start);
+        self.standing(spent).timed(is_early, self.expires_at.is_some_and(|end| now >= end))
+    }
+
+    /// Its status, were there no start and no expiry.
+    pub fn standing(&self, spent: u64) -> Status {
         if self.takedown.is_some() {
             Status::TakenDown
         } else if self.deleted_at.is_some() {
             Status::Deleted
-        } else if self.expires_at.is_some_and(|end| now >= end) {
-            Status::Expired
         } else if self.max_clicks.is_some_and(|limit| spent >= limit) {
             Status::UsedUp
         } else if self.paused {
             Status::Paused
-        } else if self.starts_at.is_some_and(|start| now < start) {
-            Status::Scheduled
         } else {
             Status::Active
         }

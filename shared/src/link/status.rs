@@ -38,6 +38,17 @@ impl Status {
         }
     }
 
+    /// What the clock makes of a status that is not its own.
+    #[must_use]
+    pub fn timed(self, is_early: bool, has_expired: bool) -> Self {
+        match self {
+            Self::TakenDown | Self::Deleted => self,
+            _ if has_expired => Self::Expired,
+            Self::Active if is_early => Self::Scheduled,
+            _ => self,
+        }
+    }
+
     /// Whether the link redirects now, or will with no one's help.
     pub fn is_live(self) -> bool {
         matches!(self, Self::Active | Self::Scheduled)

@@ -10,3 +10,11 @@ pub enum StoreError {
     #[error("a stored record is unreadable: {0}")]
     Unreadable(String),
 }
+
+impl StoreError {
+    /// With the error and its causes. An SDK's own report would add the raw response, which can hold items.
+    pub fn unavailable(error: impl std::error::Error) -> Self {
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        Self::Unavailable(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    }
+}

@@ -8,6 +8,7 @@ mod record;
 pub use any_kind::AnyKind;
 use async_trait::async_trait;
 pub use error::StoreError;
+use jiff::SignedDuration;
 pub use kind::{Kind, Upgrade};
 pub use record::{Key, Listing, Record, Stamp, Stored};
 
@@ -34,7 +35,21 @@ pub trait Store: Partitions {
 
     /// Up to `limit` records listed in `group` whose order is below `before`, highest first.
     /// May lag behind writes.
-    async fn listed(&self, group: &str, before: Option<&str>, limit: usize) -> Result<Page, StoreError>;
+    async fn listed(&self, group: &str, before: Option<&str>, limit: usize) -> Result<Page, StoreError> {
+        self.listed_above(group, "", before, limit).await
+    }
+
+    /// The same, but only those whose order is above `floor`, which is no record's.
+    async fn listed_above(
+        &self,
+        group: &str,
+        floor: &str,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Page, StoreError>;
+
+    /// How long after a commit was sent its records are taken to be listed.
+    fn index_lag(&self) -> SignedDuration;
 
     /// Walks every record, for jobs and migration. A request may take a few pages at most.
     async fn scan(&self, after: Option<&str>, limit: usize) -> Result<Page, StoreError>;

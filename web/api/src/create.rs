@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use http::StatusCode;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use shortstop_service::Service;
@@ -15,7 +14,7 @@ use shortstop_web::{Authenticated, Problem};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, IdempotencyKey, MAX_BATCH_BYTES, parse_object};
+use crate::extract::{Body, IdempotencyKey, MAX_BATCH_BYTES, parse_rows};
 use crate::route::{Answer, Routes};
 
 pub fn routes() -> Routes {
@@ -43,19 +42,10 @@ async fn create_link(
     Ok((status_of(&creation), Json(creation.link)))
 }
 
-/// Rows are parsed one by one, so that a bad one stops no other.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Rows {
     links: Vec<Box<RawValue>>,
-}
-
-impl Rows {
-    fn parse<T: DeserializeOwned>(self) -> Vec<Result<T, Error>> {
-        // One past the limit is enough for the batch to be refused.
-        let rows = self.links.iter().take(shortstop_service::links::MAX_BATCH_ROWS + 1);
-        rows.map(|row| parse_object(row.get().as_bytes())).collect()
-    }
 }
 
 #[derive(ToSchema)]
@@ -101,7 +91,7 @@ async fn create_batch(
     IdempotencyKey(key): IdempotencyKey,
     Body(rows): Body<Rows, MAX_BATCH_BYTES>,
 ) -> Answer<Json<BatchResults>> {
-    Ok(results(service.create_batch(&caller, rows.parse(), key.as_deref()).await?))
+    Ok(results(service.create_batch(&caller, parse_rows(&rows.links), key.as_deref()).await?))
 }
 
 /// Import up to 1,000 links with their past
@@ -114,5 +104,5 @@ async fn import_links(
     IdempotencyKey(key): IdempotencyKey,
     Body(rows): Body<Rows, MAX_BATCH_BYTES>,
 ) -> Answer<Json<BatchResults>> {
-    Ok(results(service.import(&caller, rows.parse(), key.as_deref()).await?))
+    Ok(results(service.import(&caller, parse_rows(&rows.links), key.as_deref()).await?))
 }

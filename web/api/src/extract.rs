@@ -4,7 +4,8 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use http::request::Parts;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use shortstop_service::links::LinkName;
+use serde_json::value::RawValue;
+use shortstop_service::links::{LinkName, MAX_BATCH_ROWS};
 use shortstop_shared::Error;
 use shortstop_shared::error::ErrorCode;
 use shortstop_web::{MAX_BODY_BYTES, Problem, read_body};
@@ -30,7 +31,7 @@ fn count_values(json: &[u8]) -> usize {
     count
 }
 
-pub fn parse_object<T: DeserializeOwned>(json: &[u8]) -> Result<T, Error> {
+fn parse_object<T: DeserializeOwned>(json: &[u8]) -> Result<T, Error> {
     let json = json.trim_prefix("\u{feff}".as_bytes());
     // Serde would take an array for a struct's fields in order.
     if !json.trim_ascii_start().starts_with(b"{") {
@@ -49,6 +50,12 @@ pub fn parse_object<T: DeserializeOwned>(json: &[u8]) -> Result<T, Error> {
         let cause = tracked.err().map_or_else(|| plain.to_string(), |error| error.to_string());
         Error::new(ErrorCode::InvalidBody, format!("{}.", &cause[..cause.floor_char_boundary(400)]))
     })
+}
+
+/// One by one, so that a bad row stops no other.
+pub fn parse_rows<T: DeserializeOwned>(rows: &[Box<RawValue>]) -> Vec<Result<T, Error>> {
+    // One past the limit is enough for the batch to be refused.
+    rows.iter().take(MAX_BATCH_ROWS + 1).map(|row| parse_object(row.get().as_bytes())).collect()
 }
 
 /// A JSON object. The content type is not checked, so that `curl -d` works as it is.

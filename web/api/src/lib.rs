@@ -3,10 +3,12 @@
 mod accounts;
 mod audit;
 mod blocklist;
+mod bulk;
 mod create;
 mod domains;
 mod extract;
 mod health;
+mod jobs;
 mod keys;
 mod links;
 mod list;
@@ -15,6 +17,7 @@ mod openapi;
 mod route;
 mod sign_in;
 mod stats;
+mod tags;
 mod workspaces;
 
 use std::sync::Arc;

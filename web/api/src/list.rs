@@ -4,50 +4,49 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use serde::Deserialize;
+use serde::Serialize;
 use shortstop_service::Service;
-use shortstop_service::links::{Filter, LinkView};
-use shortstop_service::paging::PageRequest;
+use shortstop_service::catalog::Filter;
+use shortstop_service::links::{Arrangement, LinkView, Search};
+use shortstop_service::paging::{PageRequest, Paged};
+use shortstop_shared::Error;
+use shortstop_shared::error::ErrorCode;
 use shortstop_web::Authenticated;
 use utoipa_axum::routes;
 
 use crate::extract::Params;
-use crate::route::{Answer, Routes, page_of};
+use crate::route::{Answer, Routes};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_links))
 }
 
-page_of!(LinkPage { links: LinkView });
-
-#[derive(Deserialize, utoipa::IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Search {
-    /// 50 if absent.
-    #[param(minimum = 1, maximum = 1000)]
-    limit: Option<usize>,
-    /// The last page's `next_cursor`.
-    cursor: Option<String>,
-    /// Words that must each be in the code, destination, title or a tag.
-    q: Option<String>,
-    tag: Option<String>,
-    /// Only codes that are like this one, which may be mistyped.
-    near: Option<String>,
-    /// A link's status, or `all`. Without it, everything but deleted links.
-    status: Option<String>,
+#[derive(Serialize, utoipa::ToSchema)]
+struct LinkPage {
+    links: Vec<LinkView>,
+    /// `null` on the last page. A page can be short, or empty, and still have a next.
+    next_cursor: Option<String>,
+    /// The links that match, on all pages. `null` while a large workspace is being indexed, and in a search of
+    /// more than 500 workspaces.
+    total: Option<u64>,
+    /// The codes of links that this page passed over because their records cannot be read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    damaged: Vec<String>,
 }
 
-/// List your links, newest first
-#[utoipa::path(get, path = "/api/v1/links", tag = "links", params(Search),
+/// Search, filter and sort your links
+#[utoipa::path(get, path = "/api/v1/links", tag = "links", params(PageRequest, Filter, Arrangement),
     responses((status = 200, description = "A page", body = LinkPage)))]
 async fn list_links(
     State(service): State<Arc<Service>>,
     Authenticated(caller): Authenticated,
-    Params(Search { limit, cursor, q, tag, near, status }): Params<Search>,
+    Params(mut pairs): Params<Vec<(String, String)>>,
 ) -> Answer<Json<LinkPage>> {
-    let page = service
-        .list_links(&caller, &Filter { text: q, tag, near, status }, &PageRequest { limit, cursor })
-        .await?;
-    Ok(Json(page.into()))
+    let mut take = |name: &str| pairs.extract_if(.., |pair| pair.0 == name).last().map(|pair| pair.1);
+    let limit = take("limit").map(|limit| limit.parse()).transpose();
+    let limit = limit.map_err(|_| Error::new(ErrorCode::InvalidQuery, "`limit` is a number."))?;
+    let request = PageRequest { limit, cursor: take("cursor") };
+    let Paged { items: links, next_cursor, total, damaged } =
+        service.list_links(&caller, &Search::from_pairs(pairs)?, &request).await?;
+    Ok(Json(LinkPage { links, next_cursor, total, damaged }))
 }

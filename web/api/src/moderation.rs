@@ -1,4 +1,4 @@
-//! Reports, takedowns, and the jobs that carry them out.
+//! Reports and takedowns.
 
 use std::sync::Arc;
 
@@ -24,7 +24,6 @@ pub fn routes() -> Routes {
         .routes(routes!(take_down, lift_takedown))
         .routes(routes!(take_down_account))
         .routes(routes!(take_down_workspace))
-        .routes(routes!(show_job))
 }
 
 page_of!(ReportPage { reports: Report });
@@ -110,16 +109,4 @@ async fn take_down_workspace(
     OptionalBody(request): OptionalBody<TakedownRequest>,
 ) -> Answer<(StatusCode, Json<JobView>)> {
     Ok((StatusCode::ACCEPTED, Json(service.take_down_workspace(&caller, &id, &request).await?)))
-}
-
-/// Poll a job (admin)
-#[utoipa::path(get, path = "/api/v1/jobs/{id}", tag = "abuse",
-    params(("id" = String, Path)),
-    responses((status = 200, description = "The job", body = JobView)))]
-async fn show_job(
-    State(service): State<Arc<Service>>,
-    Authenticated(caller): Authenticated,
-    Segment(id): Segment,
-) -> Answer<Json<JobView>> {
-    Ok(Json(service.show_job(&caller, &id).await?))
 }

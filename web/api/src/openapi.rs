@@ -10,8 +10,8 @@ use utoipa_axum::routes;
 
 use crate::route::Routes;
 use crate::{
-    accounts, audit, blocklist, create, domains, health, keys, links, list, moderation, sign_in, stats,
-    workspaces,
+    accounts, audit, blocklist, bulk, create, domains, health, jobs, keys, links, list, moderation, sign_in,
+    stats, tags, workspaces,
 };
 
 const DESCRIPTION: &str = "A request is for its key's workspace. A full key of a personal workspace can name \
@@ -22,6 +22,9 @@ pub fn all_routes() -> Routes {
         create::routes(),
         list::routes(),
         links::routes(),
+        tags::routes(),
+        bulk::routes(),
+        jobs::routes(),
         stats::routes(),
         keys::routes(),
         accounts::routes(),

@@ -9,7 +9,7 @@ use http::header::{CONTENT_TYPE, HOST};
 use http::request::Parts;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use shortstop_redirect::header_text;
-use shortstop_service::links::Filter;
+use shortstop_service::catalog::Filter;
 use shortstop_service::paging::PageRequest;
 use shortstop_service::{Service, domains};
 use shortstop_shared::code::TypedPath;
@@ -89,7 +89,7 @@ async fn likeliest_workspace(
     let open = workspaces.iter().filter(|workspace| workspaces.len() > 1 && !workspace.suspended);
     for workspace in open.take(WORKSPACES_SEARCHED) {
         if !service
-            .list_links(&service.enter(caller, &workspace.id).await?, &filter, &one)
+            .list_links(&service.enter(caller, &workspace.id).await?, &filter.clone().into(), &one)
             .await?
             .items
             .is_empty()

@@ -1,8 +1,9 @@
 //! The account at a glance.
 
 use askama::Template;
+use shortstop_service::catalog::Filter;
 use shortstop_service::clicks::TopLink;
-use shortstop_service::links::{Filter, LinkView};
+use shortstop_service::links::LinkView;
 use shortstop_service::paging::PageRequest;
 
 use crate::answer::{Answer, page};
@@ -25,7 +26,7 @@ pub async fn show(session: Session) -> Answer {
     let mut stats = service.account_stats(caller, &stats_request(&session)).await?;
     stats.top_links.truncate(LISTED);
     let first = PageRequest { limit: Some(LISTED), cursor: None };
-    let newest = service.list_links(caller, &Filter::default(), &first).await?.items;
+    let newest = service.list_links(caller, &Filter::default().into(), &first).await?.items;
     let chart = Chart::new(&session, &stats.summary);
     page(&OverviewPage { session: &session, chart, top_links: &stats.top_links, newest })
 }

@@ -1,7 +1,8 @@
 //! The first page: the form that makes a link, and the list.
 
 use askama::Template;
-use shortstop_service::links::{Creation, Filter, LinkName, LinkView};
+use shortstop_service::catalog::Filter;
+use shortstop_service::links::{Creation, LinkName, LinkView};
 use shortstop_service::paging::Paged;
 use shortstop_service::secret::{digest, random_text};
 use shortstop_shared::Result;
@@ -40,10 +41,11 @@ impl ListPage<'_> {
 async fn render(session: &Session, form: &Form) -> Answer {
     let Session { service, caller, query, .. } = session;
     let filter = Filter {
-        text: query.optional("q"),
-        tag: query.optional("tag"),
+        q: query.optional("q"),
+        tag: Vec::from_iter(query.optional("tag")),
         near: query.optional("near"),
         status: query.optional("status"),
+        ..Filter::default()
     };
     let made = match query.optional("made") {
         Some(code) => {
@@ -52,7 +54,7 @@ async fn render(session: &Session, form: &Form) -> Answer {
         }
         None => None,
     };
-    let mut links = service.list_links(caller, &filter, &session.page_of(PAGE)).await?;
+    let mut links = service.list_links(caller, &filter.clone().into(), &session.page_of(PAGE)).await?;
     let is_filtered = query.uses_any(&["q", "tag", "near", "status"]);
     // DynamoDB's index can lag behind the link that was just made.
     if let Some(made) = made.as_ref().filter(|_| links.items.is_empty() && !is_filtered) {

@@ -5,7 +5,8 @@ use std::io;
 use axum::Json;
 use serde::Serialize;
 use shortstop_link_files::{Export, ExportFormat};
-use shortstop_service::links::{Filter, LinkView};
+use shortstop_service::catalog::Filter;
+use shortstop_service::links::LinkView;
 use shortstop_service::paging::MAX_LIMIT;
 use shortstop_shared::Error;
 use shortstop_shared::error::ErrorCode;
@@ -41,7 +42,7 @@ pub async fn step(session: Session) -> Answer<Json<Step>> {
     let Session { service, caller, query, .. } = &session;
     let format = if query.get("format") == "jsonl" { ExportFormat::JsonLines } else { ExportFormat::Csv };
     let everything = Filter { status: Some("all".into()), ..Filter::default() };
-    let links = service.list_links(caller, &everything, &session.page_of(MAX_LIMIT)).await?;
+    let links = service.list_links(caller, &everything.into(), &session.page_of(MAX_LIMIT)).await?;
     let done = query.number::<u64>("from")?.unwrap_or(0).saturating_add(links.items.len() as u64);
     if done > MAX_LINKS {
         let instead = "Use the command line, which has no limit: shortstop export";

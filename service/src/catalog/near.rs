@@ -1,6 +1,6 @@
 //! Which codes someone may have meant by one that does not exist.
 
-use shortstop_shared::code::{Code, MAX_IMPORTED_LENGTH};
+use shortstop_shared::code::MAX_IMPORTED_LENGTH;
 
 pub(super) struct Near(String);
 
@@ -15,8 +15,8 @@ impl Near {
     }
 
     /// A slip of the hand or two, or one as part of the other.
-    pub fn includes(&self, code: &Code) -> bool {
-        let (typed, code) = (&self.0, letters(code.as_str()));
+    pub fn includes(&self, code: &str) -> bool {
+        let (typed, code) = (&self.0, letters(code));
         let lengths = [typed, &code].map(|text| text.chars().count());
         let shorter = lengths[0].min(lengths[1]);
         let slips = (shorter / 3).min(2);
@@ -42,7 +42,7 @@ mod tests {
             ("ab", "xy", false),
             ("hr", "three", false),
         ] {
-            assert_eq!(Near::new(typed).includes(&Code::alias(code).unwrap()), expected, "{typed} {code}");
+            assert_eq!(Near::new(typed).includes(code), expected, "{typed} {code}");
         }
     }
 }
