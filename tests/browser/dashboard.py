@@ -270,13 +270,47 @@ class Dashboard(unittest.TestCase):
             sorted((row["short_url"], row["URL"], "") for row in results[:-1]),
         )
 
-        # The oldest link is further back than one request searches.
         app.open(f"/app?q={app.site}/0")
         self.assertIn(results[0]["short_url"][7:], app.one("[data-link]").text)
 
         app.open("/app/transfer")
         self.upload("huge.csv", b"x" * 5_000_000)
         app.sees("shortstop import FILE")
+
+    def test_links_are_found_exported_changed_and_put_back(self) -> None:
+        app = self.app
+        self.link("plain")
+        app.api("/batch", {"links": [{"url": f"{app.site}/{n}", "tags": ["many"]} for n in range(250)]})
+        app.open("/app")
+        app.press("More filters")
+        app.type("tag", "many")
+        app.enter()
+        app.sees("250 links")
+        self.assertEqual(len(rows_of(app.download("CSV", "links.csv"))), 250)
+
+        app.one("#tick-page").click()
+        app.one("[data-link] .tick").click()
+        app.choose("action", "Tag")
+        app.press("24 selected")
+        app.type("add_tags", MARKUP)
+        for button in ["Preview", "Tag 24 links"]:
+            for look in [(1280, "light"), (340, "dark")]:
+                app.emulate(*look)
+                self.assertEqual(app.audit(), [])
+            app.press(button)
+            app.until(lambda button=button: button not in app.one("main .actions").text)
+        app.sees("Changed\n24")
+
+        # Too many to be done before the answer, so the page follows the job.
+        app.open("/app?tag=many")
+        app.choose("action", "Pause")
+        app.press("All 250")
+        app.press("Pause 250 links")
+        app.sees("Changed\n250")
+        app.confirm("Undo")
+        app.sees("Undo: ")
+        app.sees("Changed\n250")
+        self.assertEqual(app.api("/links?status=paused")["total"], 0)
 
     def test_a_reload_makes_no_second_key(self) -> None:
         app = self.app
@@ -323,6 +357,8 @@ class Dashboard(unittest.TestCase):
         app.api(f"/workspaces/{team}/members/{account}", {"role": "editor"}, "PUT")
         app.api("/keys", {"name": "K" * 100, "workspace": team, "service": True, "expires_in": "1d"})
         app.api(f"/links/{self.link('shared')['code']}/move", {"workspace": team})
+        change = {"filter": {"codes": ["w" * 64, "down"]}, "change": {"add_tags": "more"}}
+        job = app.api("/bulk", change)["id"]
         app.open("/rules")
         app.until(lambda: app.api("/links/rules")["clicks"] == 1)
 
@@ -332,7 +368,8 @@ class Dashboard(unittest.TestCase):
         sections += [f"accounts/{account}", "domains", "domains/go.example.org", "settings", "audit", "workspaces"]
         sections += ["security", "security/second-factor", f"workspaces/{team}", f"keys?workspace={team}"]
         paths = ["/app", "/app?made=rules", "/app?tag=none", f"/app?workspace={team}", "/gate", "/rules+"]
-        paths += ["/app?near=rulse"]
+        paths += ["/app?near=rulse", "/app?all_workspaces=true&sort=last_clicked"]
+        paths += ["/app/tags", "/app/jobs", f"/app/jobs/{job}"]
         paths += [f"/app/links/{link}" for link in links]
         for path in [*paths, *(f"/app/{name}" for name in sections), "/app/sign-in"]:
             if path == "/app/sign-in":

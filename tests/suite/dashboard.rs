@@ -2,6 +2,7 @@
 
 mod access;
 mod admin;
+mod bulk;
 mod go;
 mod links;
 mod metadata;

@@ -26,6 +26,7 @@ mod accounts;
 mod auditing;
 mod caching;
 mod command_line;
+mod command_line_bulk;
 mod conditions;
 mod counting;
 mod creating;

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::bodies::changes;
+use super::jobs::JOB_FIELDS;
 use super::links::Limit;
-use super::moderation::JOB_FIELDS;
 use super::session::{Group, Session};
 
 const FIELDS: [&str; 7] = ["id", "name", "email", "admin", "suspended", "links_per_hour", "created_at"];

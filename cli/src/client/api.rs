@@ -160,6 +160,11 @@ impl Request {
         Self { is_repeatable: true, ..self }
     }
 
+    /// Marks a request that begins a job. Sent again, it would hide the first job, which is the one to undo.
+    pub fn unrepeatable(self) -> Self {
+        Self { is_repeatable: false, ..self }
+    }
+
     /// Makes a create safe to send again.
     pub fn with_idempotency_key(self) -> Self {
         Self { idempotency_key: Some(random_text(32)), ..self.repeatable() }
@@ -230,7 +235,13 @@ impl Request {
 
     /// Walks a list, for up to `limit` items.
     pub fn pages(self, limit: Option<usize>) -> Pages {
-        Pages { request: self, left: limit.unwrap_or(usize::MAX), cursor: Some(String::new()), damaged: 0 }
+        Pages {
+            request: self,
+            left: limit.unwrap_or(usize::MAX),
+            cursor: Some(String::new()),
+            damaged: 0,
+            total: None,
+        }
     }
 }
 
@@ -251,10 +262,14 @@ struct Page<T> {
         alias = "accounts",
         alias = "entries",
         alias = "reports",
+        alias = "tags",
+        alias = "jobs",
+        alias = "failures",
         alias = "workspaces"
     )]
     items: Vec<T>,
     next_cursor: Option<String>,
+    total: Option<u64>,
     #[serde(default)]
     damaged: Vec<String>,
 }
@@ -265,6 +280,8 @@ pub struct Pages {
     /// Empty at the start, and `None` at the end. A page can be short or empty without being the last.
     cursor: Option<String>,
     damaged: usize,
+    /// The items of every page, if the list counts them.
+    pub total: Option<u64>,
 }
 
 impl Pages {
@@ -274,6 +291,7 @@ impl Pages {
         let page: Page<T> =
             request.query("cursor", Some(cursor).filter(|text| !text.is_empty())).json().await?;
         (self.left, self.cursor) = (self.left.saturating_sub(page.items.len()), page.next_cursor);
+        self.total = page.total;
         self.damaged += page.damaged.len();
         for name in &page.damaged {
             say(format_args!("{} is left out: its stored record is damaged.", quoted(name)));

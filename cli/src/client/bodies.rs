@@ -1,9 +1,11 @@
 //! Request bodies from flags: a link's options, and what an edit sets or clears.
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 use serde_json::{Value, json};
 
 use super::exit::Exit;
+use super::filter_flags::either;
 use super::option_flags::{self, OptionFlags};
 
 #[derive(clap::Args)]
@@ -13,6 +15,27 @@ pub struct LinkOptions {
     expires: Option<String>,
     #[command(flatten)]
     flags: OptionFlags,
+}
+
+#[derive(clap::Args)]
+pub struct EditFlags {
+    /// The new destination
+    #[arg(long)]
+    url: Option<String>,
+    #[command(flatten)]
+    options: LinkOptions,
+    /// Remove these options
+    #[arg(long, value_name = "OPTION", value_delimiter = ',',
+        value_parser = PossibleValuesParser::new(option_flags::names()))]
+    clear: Vec<String>,
+    /// Answer 404 until --resume
+    #[arg(long, conflicts_with = "resume")]
+    pause: bool,
+    #[arg(long)]
+    resume: bool,
+    /// Bring a deleted link back
+    #[arg(long)]
+    restore: bool,
 }
 
 /// The API's field for an `--expires` flag, and its value.
@@ -54,6 +77,17 @@ pub fn clearing(mut body: Value, cleared: &[String]) -> Result<Value> {
     match body == json!({}) {
         true => Err(Exit::Usage.because("Say what to change. See --help.").into()),
         false => Ok(body),
+    }
+}
+
+impl EditFlags {
+    /// Adds the changes that were given to a command's `own` fields.
+    pub fn body(self, mut own: Value) -> Result<Value> {
+        (own["url"], own["paused"]) = (json!(self.url), json!(either(self.pause, self.resume)));
+        if self.restore {
+            own["deleted"] = false.into();
+        }
+        clearing(self.options.body(own)?, &self.clear)
     }
 }
 

@@ -8,7 +8,7 @@ use shortstop_link_files::ExportFormat;
 use shortstop_service::links::LinkView;
 
 use super::api::Pages;
-use super::links::statuses;
+use super::filter_flags::SearchFlags;
 use super::output_file::{OutputFile, has_extension, until_interrupted};
 use super::remarks::{PROGRESS, say};
 use super::session::Session;
@@ -21,22 +21,18 @@ pub struct Export {
     /// [default: by the file's name, or csv]
     #[arg(long, value_parser = ["csv", "jsonl"])]
     format: Option<String>,
-    /// Only the links with this tag
-    #[arg(long)]
-    tag: Option<String>,
-    /// Only the links with this status
-    #[arg(long, value_parser = statuses(), default_value = "all")]
-    status: String,
+    #[command(flatten)]
+    search: SearchFlags,
 }
 
-pub async fn run(export: Export, Session { api, output }: &Session) -> Result<()> {
+pub async fn run(mut export: Export, Session { api, output }: &Session) -> Result<()> {
     let is_named_json = output.json || has_extension(&export.output, &["jsonl", "ndjson", "json"]);
     let format = match export.format.map_or(is_named_json, |format| format == "jsonl") {
         true => ExportFormat::JsonLines,
         false => ExportFormat::Csv,
     };
-    let request =
-        api.with_long_retries().get(&["links"]).query("status", Some(export.status)).query("tag", export.tag);
+    export.search.filter.status.get_or_insert_with(|| "all".into());
+    let request = export.search.request(&api.with_long_retries());
     until_interrupted(write(request.pages(None), OutputFile::create(&export.output)?, format)).await
 }
 

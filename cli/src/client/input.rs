@@ -24,6 +24,16 @@ pub fn ask(question: &str, otherwise: &str) -> Result<String> {
     Ok(line()?.trim().to_owned())
 }
 
+/// Fails unless someone says yes. The command must have a `--yes` that skips this.
+pub fn confirm(question: &str) -> Result<()> {
+    let otherwise =
+        "Nothing was changed, since there is no terminal to ask on. Add --yes to make these changes.";
+    match ask(&format!("{question} [y/N]"), otherwise)?.to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Exit::Failed.because("Nothing was changed.").into()),
+    }
+}
+
 /// Asks without echo on a terminal, and otherwise reads a line.
 pub fn secret(prompt: &str) -> Result<String> {
     let terminal = console::Term::stderr();

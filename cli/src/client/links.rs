@@ -1,22 +1,21 @@
-//! The commands for single links, and `list`.
+//! The commands for single links.
 
 use anyhow::Result;
-use clap::builder::PossibleValuesParser;
 use http::Method;
 use serde_json::json;
 use shortstop_shared::code::Code;
 use shortstop_shared::error::quoted;
-use shortstop_shared::link::Status;
-use url::Url;
 
 use super::api::{Api, Request};
-use super::bodies::{LinkOptions, clearing};
+use super::bodies::{EditFlags, LinkOptions};
 use super::exit::Exit;
-use super::option_flags;
+use super::link_name::short_url;
 use super::session::Session;
 
 fn fields() -> Vec<&'static str> {
-    shortstop_link_files::export_columns().chain(["takedown_reason", "created_by_name"]).collect()
+    shortstop_link_files::export_columns()
+        .chain(["last_clicked", "takedown_reason", "created_by_name"])
+        .collect()
 }
 
 #[derive(clap::Args)]
@@ -26,16 +25,6 @@ pub struct Named {
     /// The code's domain, if not the default
     #[arg(long, value_name = "HOST")]
     pub domain: Option<String>,
-}
-
-/// None for a code. Without a scheme, what stands before the first slash must look like a host.
-fn short_url(link: &str, api: &Api) -> Option<Result<Url, url::ParseError>> {
-    if link.contains("://") {
-        return Some(Url::parse(link));
-    }
-    let (host, _) = link.split_once('/')?;
-    let is_host = host.contains(['.', ':']) || api.server.host_str() == Some(host);
-    Url::parse(&format!("https://{link}")).ok().filter(|_| is_host).map(Ok)
 }
 
 impl Named {
@@ -105,34 +94,6 @@ impl Limit {
     }
 }
 
-pub fn statuses() -> PossibleValuesParser {
-    Status::ALL.map(Status::as_str).into_iter().chain(["all"]).collect::<Vec<_>>().into()
-}
-
-#[derive(clap::Args)]
-pub struct List {
-    /// Words that must each be in the code, destination, title or a tag
-    words: Vec<String>,
-    #[arg(long)]
-    tag: Option<String>,
-    /// Only codes that are like this one, which may be mistyped
-    #[arg(long, value_name = "CODE")]
-    near: Option<String>,
-    /// [default: all but deleted]
-    #[arg(long, value_parser = statuses())]
-    status: Option<String>,
-    #[command(flatten)]
-    limit: Limit,
-}
-
-pub async fn list(list: List, Session { api, output }: &Session) -> Result<()> {
-    let words = Some(list.words.join(" ")).filter(|words| !words.is_empty());
-    let request = api.get(&["links"]).query("q", words).query("tag", list.tag);
-    let request = request.query("near", list.near).query("status", list.status);
-    let fields = ["short_url", "status", "clicks", "expires_at", "url", "title"];
-    output.list(request.pages(list.limit.count()), &fields).await
-}
-
 pub async fn show(link: Named, Session { api, output }: &Session) -> Result<()> {
     output.item(&link.request(api, Method::GET, &[])?.json().await?, &fields())
 }
@@ -141,29 +102,12 @@ pub async fn show(link: Named, Session { api, output }: &Session) -> Result<()> 
 pub struct Edit {
     #[command(flatten)]
     link: Named,
-    /// The new destination
-    #[arg(long)]
-    url: Option<String>,
     #[command(flatten)]
-    options: LinkOptions,
-    /// Remove these options
-    #[arg(long, value_name = "OPTION", value_delimiter = ',',
-        value_parser = PossibleValuesParser::new(option_flags::names()))]
-    clear: Vec<String>,
-    /// Answer 404 until --resume
-    #[arg(long, conflicts_with = "resume")]
-    pause: bool,
-    #[arg(long)]
-    resume: bool,
-    /// Bring a deleted link back
-    #[arg(long)]
-    restore: bool,
+    flags: EditFlags,
 }
 
 pub async fn edit(edit: Edit, Session { api, output }: &Session) -> Result<()> {
-    let paused = (edit.pause || edit.resume).then_some(edit.pause);
-    let own = json!({ "url": edit.url, "paused": paused, "deleted": edit.restore.then_some(false) });
-    let body = clearing(edit.options.body(own)?, &edit.clear)?;
+    let body = edit.flags.body(json!({}))?;
     output.item(&edit.link.request(api, Method::PATCH, &[])?.body(body.to_string()).json().await?, &fields())
 }
 

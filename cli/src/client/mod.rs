@@ -5,14 +5,19 @@ mod api;
 mod audit;
 mod blocklist;
 mod bodies;
+mod bulk;
 mod doctor;
 mod domains;
 mod exit;
 mod export;
+mod filter_flags;
 mod import;
 mod input;
+mod jobs;
 mod keys;
+mod link_name;
 mod links;
+mod list;
 mod login;
 mod moderation;
 mod option_flags;
@@ -27,6 +32,7 @@ mod session;
 mod settings;
 mod sign_ins;
 mod stats;
+mod tags;
 mod workspaces;
 
 use anyhow::Result;
@@ -41,7 +47,7 @@ use self::session::{Group, Session};
 pub struct With<T: clap::Args> {
     #[command(flatten)]
     own: T,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = None)]
     connection: Connection,
     /// Print one JSON document, for programs
     #[arg(long, global = true, display_order = 900)]
@@ -68,8 +74,8 @@ pub enum Command {
     Whoami(With<Nothing>),
     /// Make a link, and print its short URL
     Shorten(With<links::Shorten>),
-    /// List or search your links, newest first
-    List(With<links::List>),
+    /// List, search and sort your links
+    List(With<list::List>),
     /// Show a link
     Show(With<links::Named>),
     /// Change, pause or restore a link
@@ -78,6 +84,11 @@ pub enum Command {
     Delete(With<links::Named>),
     /// Move a link to another workspace, with its history and clicks
     Move(With<links::Move>),
+    /// Change many links in one step, which can be undone
+    Bulk(Box<With<bulk::Bulk>>),
+    /// List your tags, or rename, merge or remove one
+    #[command(alias = "tag")]
+    Tags(With<tags::Tags>),
     /// List a link's changes, newest first
     History(With<links::Named>),
     /// Show the clicks on a link, or on all of yours
@@ -88,7 +99,7 @@ pub enum Command {
     Qr(With<qr::Qr>),
     /// Make links from a spreadsheet or another shortener's export
     Import(With<import::Import>),
-    /// Write all your links as CSV or JSON Lines
+    /// Write your links as CSV or JSON Lines
     Export(With<export::Export>),
     /// Manage your API keys
     #[command(alias = "keys")]
@@ -118,8 +129,9 @@ pub enum Command {
     Report(With<Group<moderation::Reports>>),
     /// Take links down, or lift a takedown (admin)
     Takedown(With<Group<moderation::Takedowns>>),
-    /// Show how far a sweep, takedown or removal has got (admin)
-    Job(With<moderation::Job>),
+    /// Follow, list or undo bulk changes, or follow an admin's sweep, takedown or removal
+    #[command(alias = "jobs")]
+    Job(With<jobs::Job>),
     /// Check a running deployment from outside, and say how to mend what is wrong (admin)
     Doctor(With<doctor::Options>),
 }
@@ -131,11 +143,13 @@ impl Command {
             Self::Logout => login::log_out(),
             Self::Whoami(with) => with.run(async |_, session| accounts::who_am_i(session).await).await,
             Self::Shorten(with) => with.run(links::shorten).await,
-            Self::List(with) => with.run(links::list).await,
+            Self::List(with) => with.run(list::run).await,
             Self::Show(with) => with.run(links::show).await,
             Self::Edit(with) => with.run(links::edit).await,
             Self::Delete(with) => with.run(links::delete).await,
             Self::Move(with) => with.run(links::move_to).await,
+            Self::Bulk(with) => with.run(bulk::run).await,
+            Self::Tags(with) => with.run(tags::run).await,
             Self::History(with) => with.run(links::history).await,
             Self::Stats(with) => with.run(stats::run).await,
             Self::Route(with) => with.run(route::run).await,
@@ -153,7 +167,7 @@ impl Command {
             Self::Blocklist(with) => with.run(blocklist::run).await,
             Self::Report(with) => with.run(moderation::reports).await,
             Self::Takedown(with) => with.run(moderation::takedowns).await,
-            Self::Job(with) => with.run(moderation::job).await,
+            Self::Job(with) => with.run(jobs::run).await,
             Self::Doctor(with) => with.run(doctor::run).await,
         }
     }

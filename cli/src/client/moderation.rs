@@ -1,15 +1,12 @@
-//! `shortstop report`, `takedown` and `job`.
-
-use std::time::Duration;
+//! `shortstop report` and `takedown`.
 
 use anyhow::Result;
 use http::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::jobs::JOB_FIELDS;
 use super::links::{Limit, Named};
 use super::session::{Group, Session};
-
-pub const JOB_FIELDS: [&str; 6] = ["id", "status", "requested_at", "examined", "taken_down", "moved"];
 
 #[derive(clap::Subcommand)]
 pub enum Reports {
@@ -79,23 +76,5 @@ pub async fn takedowns(group: Group<Takedowns>, Session { api, output }: &Sessio
             link.request(api, Method::DELETE, &["takedown"])?.bytes().await?;
             output.done(format_args!("Lifted the takedown of {}.", link.link))
         }
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Job {
-    id: String,
-    /// Return only when it is done
-    #[arg(long)]
-    wait: bool,
-}
-
-pub async fn job(Job { id, wait }: Job, Session { api, output }: &Session) -> Result<()> {
-    loop {
-        let job: Value = api.get(&["jobs", &id]).json().await?;
-        if !wait || job["status"] == "done" {
-            return output.item(&job, &JOB_FIELDS);
-        }
-        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

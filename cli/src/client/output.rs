@@ -5,7 +5,9 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use console::measure_text_width;
+use indicatif::HumanCount;
 use serde_json::Value;
+use shortstop_service::audit::Change;
 
 use super::api::Pages;
 use super::remarks::{escaped, say};
@@ -27,7 +29,7 @@ pub fn text(value: &Value) -> String {
 /// Takes a field's name, or a path such as `by/name`. Times are shown to the second.
 fn cell(item: &Value, field: &str) -> String {
     let value = item.pointer(&format!("/{field}"));
-    let is_time = field.ends_with("_at") || ["at", "from", "to"].contains(&field);
+    let is_time = field.ends_with("_at") || ["at", "from", "to", "last_clicked"].contains(&field);
     let time = value.and_then(Value::as_str).filter(|_| is_time).and_then(|text| text.parse().ok());
     match (time, value) {
         (Some::<jiff::Timestamp>(time), _) => format!("{time:.0}"),
@@ -39,6 +41,19 @@ fn cell(item: &Value, field: &str) -> String {
             .join(", "),
         (_, value) => value.map_or_default(text),
     }
+}
+
+/// Values are shown as JSON, so that a text is not taken for `none` or `never`, and its spaces show.
+pub fn change_in_words(field: &str, Change { from, to }: &Change) -> String {
+    let word = |value: &Value| match value {
+        Value::Null if field == "expires_at" => "never".into(),
+        Value::Null => "none".into(),
+        value => value.to_string(),
+    };
+    escaped(&match field {
+        "password" if from == to => "password: the old one -> a new one".into(),
+        _ => format!("{field}: {} -> {}", word(from), word(to)),
+    })
 }
 
 fn label(field: &str) -> String {
@@ -136,8 +151,13 @@ impl Output {
             (false, 0) => say("There are none."),
             (false, _) => {}
         }
-        if pages.is_cut_short() {
-            say(format_args!("These are the first {count}. Add --all for any others."));
+        match (pages.is_cut_short(), pages.total.map(HumanCount)) {
+            (true, Some(total)) => {
+                say(format_args!("These are the first {count} of {total}. Add --all for the others."))
+            }
+            (true, None) => say(format_args!("These are the first {count}. Add --all for any others.")),
+            (false, Some(total)) if !self.json && count > 0 => say(format_args!("{total} in all.")),
+            (false, _) => {}
         }
         pages.require_whole()
     }

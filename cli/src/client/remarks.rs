@@ -4,10 +4,24 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use indicatif::MultiProgress;
+use anyhow::Result;
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Holds any progress bar, so that a remark does not run into it.
 pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Counts `things`, out of `total` if that is known. It clears itself when it is dropped.
+pub fn progress_bar(total: Option<u64>, things: &str) -> Result<ProgressBar> {
+    let (bar, template) = match total {
+        Some(total) => (
+            ProgressBar::new(total),
+            format!("{{wide_bar}} {{human_pos}} of {{human_len}} {things}, {{eta}} left"),
+        ),
+        None => (ProgressBar::no_length(), format!("{{spinner}} {{human_pos}} {things}")),
+    };
+    Ok(PROGRESS
+        .add(bar.with_style(ProgressStyle::with_template(&template)?).with_finish(ProgressFinish::AndClear)))
+}
 
 /// Text that cannot move the cursor, recolour the terminal or reorder the line.
 pub fn escaped(text: &str) -> String {

@@ -9,6 +9,7 @@ use super::{User, encoded};
 /// Sent to the sign-in page, which a form that succeeds never is.
 const OUT: u16 = 401;
 const MEMBERS: [u16; 7] = [OUT, 404, 404, 200, 200, 200, 200];
+const EDITORS_FORM: [u16; 7] = [OUT, 404, 404, 403, 303, 303, 303];
 const ADMIN_PAGE: [u16; 7] = [OUT, 404, 404, 403, 403, 403, 200];
 const ADMIN_FORM: [u16; 7] = [OUT, 404, 404, 403, 403, 403, 303];
 
@@ -18,7 +19,7 @@ const ADMIN_FORM: [u16; 7] = [OUT, 404, 404, 403, 403, 403, 303];
 #[rustfmt::skip]
 const ROUTES: &[(&str, &str, [u16; 7])] = &[
     ("GET /app", "", MEMBERS),
-    ("POST /app", "url=example.com", [OUT, 404, 404, 403, 303, 303, 303]),
+    ("POST /app", "url=example.com", EDITORS_FORM),
     ("GET /app/links/{code}", "", MEMBERS),
     ("GET /app/links/{code}/edit", "", MEMBERS),
     ("GET /app/links/{code}/history", "", MEMBERS),
@@ -29,6 +30,13 @@ const ROUTES: &[(&str, &str, [u16; 7])] = &[
     ("POST /app/links/{code}/edit", "url=example.com/new&was.url=x", [OUT, 404, 404, 403, 303, 303, 403]),
     ("POST /app/links/{code}", "action=pause", [OUT, 404, 404, 403, 303, 303, 403]),
     ("POST /app/links/{code}", "action=lift", ADMIN_FORM),
+    ("GET /app/bulk", "", [OUT, 404, 404, 303, 303, 303, 303]),
+    ("POST /app/bulk", "action=Tag&scope=all&add_tags=t&step=apply", EDITORS_FORM),
+    ("GET /app/tags", "", MEMBERS),
+    ("POST /app/tags", "action=remove&tag=t", EDITORS_FORM),
+    ("GET /app/jobs", "", MEMBERS),
+    ("GET /app/jobs/{id}", "", [OUT, 404, 404, 404, 404, 200, 200]),
+    ("POST /app/jobs/{id}", "", [OUT, 404, 404, 404, 404, 303, 404]),
     ("GET /app/overview", "", MEMBERS),
     ("GET /app/transfer", "", MEMBERS),
     ("POST /app/transfer/preview", "", MEMBERS),
@@ -107,10 +115,13 @@ async fn each_page_answers_each_role_as_the_table_says(host: Host) {
     let service = team.service_key().await;
     assert_eq!(text(&service.link("shared", json!({})).await["owner"]), team.id);
     assert_eq!(service.get("/app").await.header("location"), "/app/sign-in");
+    let change = json!({ "filter": { "codes": "shared" }, "change": { "title": "Ours" } });
+    let job = service.post("/api/v1/bulk", change).await.is(202);
 
     let path_of = |pattern: &str| {
         let id = if pattern.contains("workspaces") { &team.id } else { &people[1].id };
         pattern
+            .replace("jobs/{id}", &format!("jobs/{}", text(&job["id"])))
             .replace("{code}", "shared")
             .replace("{host}", "b.example")
             .replace("{name}", "a.app.css")

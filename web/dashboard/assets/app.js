@@ -86,7 +86,8 @@ for (const name of all("[data-country] bdi")) {
   if (/^[A-Z]{2}$/.test(name.textContent)) name.textContent = regions.of(name.textContent);
 }
 
-// A request searches a few thousand links. Go on until the page is full, or until it is the user's turn to ask.
+// While a workspace is being indexed, a request searches a few thousand links.
+// Go on until the page is full, or until it is the user's turn to ask.
 const SEARCH_STEPS = 25;
 async function keepSearching(results) {
   const list = one("ul", results);
@@ -106,3 +107,28 @@ async function keepSearching(results) {
   }
 }
 if (one("#results")) keepSearching(one("#results"));
+
+function showSelection() {
+  const [boxes, ticked] = [all("[form=bulk]").length, all("[form=bulk]:checked").length];
+  Object.assign(one("#tick-page"), { checked: ticked === boxes, indeterminate: ticked > 0 && ticked < boxes });
+  Object.assign(one("#bulk [value=selected]"), { disabled: !ticked, textContent: `${ticked} selected` });
+}
+on("change", "[form=bulk]", showSelection);
+on("change", "#tick-page", ({ checked }) => {
+  for (const box of all("[form=bulk]")) box.checked = checked;
+  showSelection();
+});
+// By then the browser has put back the ticks of an earlier visit.
+if (one("#bulk")) addEventListener("pageshow", showSelection);
+
+// Only the figures are replaced, so that an open dialog and the focus stay where they are.
+async function followJob(progress) {
+  await new Promise((resume) => setTimeout(resume, 1000));
+  const response = await fetch(location.href).catch(() => null);
+  if (!response || response.status >= 429) return followJob(progress);
+  const latest = one("[data-running]", new DOMParser().parseFromString(await response.text(), "text/html"));
+  if (!latest) return location.replace(location.href.split("#")[0]);
+  progress.replaceChildren(...latest.children);
+  followJob(progress);
+}
+if (one("[data-running]")) followJob(one("[data-running]"));

@@ -30,6 +30,7 @@ static ASSETS: LazyLock<Vec<Asset>> = LazyLock::new(|| {
     vec![
         asset("app.css", "text/css; charset=utf-8", &style),
         asset("app.js", SCRIPT, &[include_str!("../assets/app.js")]),
+        asset("export.js", SCRIPT, &[include_str!("../assets/export.js")]),
         asset("transfer.js", SCRIPT, &[include_str!("../assets/transfer.js")]),
         asset("icon.svg", "image/svg+xml", &[include_str!("../assets/icon.svg")]),
     ]

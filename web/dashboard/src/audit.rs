@@ -43,11 +43,7 @@ fn spaced(name: &str) -> String {
 /// An admin names in `of` a workspace that they need not be in. Dates are in the viewer's zone.
 fn filter(session: &Session) -> AuditFilter {
     let query = &session.query;
-    let moment = |name, time: jiff::civil::Time| {
-        let date = query.get(name).parse::<jiff::civil::Date>().ok();
-        let exact = date.and_then(|date| session.zone.to_timestamp(date.to_datetime(time)).ok());
-        exact.map(|time| time.to_string()).or_else(|| query.optional(name))
-    };
+    let moment = |name, time| query.optional(name).map(|typed| session.moment(&typed, time));
     AuditFilter {
         workspace: query.optional("of"),
         actor: query.optional("actor"),

@@ -56,6 +56,11 @@ impl Form {
         self.fields.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
+    /// Each value of a field that is repeated.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.fields().filter(move |(field, _)| *field == name).map(|(_, value)| value)
+    }
+
     /// Empty if absent.
     pub fn untrimmed(&self, name: &str) -> &str {
         self.fields().find(|(field, _)| *field == name).unwrap_or_default().1

@@ -6,6 +6,7 @@ mod admin;
 mod answer;
 mod assets;
 mod audit;
+mod bulk;
 mod chart;
 mod cookies;
 mod form;
@@ -16,6 +17,7 @@ mod links;
 mod overview;
 mod session;
 mod sign_in;
+mod tags;
 mod transfer;
 mod wording;
 mod workspaces;
@@ -36,6 +38,10 @@ fn routes() -> Vec<(&'static str, MethodRouter<Arc<Service>>)> {
         ("/app/links/{code}/history", get(links::history::show)),
         ("/app/links/{code}/qr", get(links::detail::qr)),
         ("/app/links/{code}/route", get(links::route::show)),
+        ("/app/bulk", get(bulk::steps::start_again).post(bulk::steps::step)),
+        ("/app/jobs", get(bulk::jobs::list)),
+        ("/app/jobs/{id}", get(bulk::jobs::show).post(bulk::jobs::undo)),
+        ("/app/tags", get(tags::show).post(tags::act)),
         ("/app/go", get(go::follow)),
         ("/app/opensearch.xml", get(go::describe)),
         ("/app/overview", get(overview::show)),

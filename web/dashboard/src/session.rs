@@ -6,6 +6,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use http::header::HOST;
 use http::request::Parts;
 use jiff::Timestamp;
+use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use shortstop_redirect::header_text;
 use shortstop_service::Service;
@@ -24,7 +25,7 @@ use crate::{cookies, wording};
 /// Holds the largest link, or 5,000 lines of a blocklist, even when every byte is escaped.
 const MAX_FORM_BYTES: usize = 2 << 20;
 /// These say what has just happened, and are not carried on to the next page.
-const PASSING: [&str; 2] = ["done", "made"];
+const PASSING: [&str; 3] = ["done", "made", "made_on"];
 
 pub struct Session {
     pub service: Arc<Service>,
@@ -110,7 +111,8 @@ impl Session {
 
     /// The same kind of page in another workspace.
     pub fn href_in(&self, workspace: &WorkspaceView) -> String {
-        let is_everywhere = ["/app/overview", "/app/transfer", "/app/keys"].contains(&self.path.as_str());
+        let is_everywhere = ["/app/overview", "/app/tags", "/app/jobs", "/app/transfer", "/app/keys"]
+            .contains(&self.path.as_str());
         let team = if workspace.personal { "" } else { &workspace.id };
         // A code that was missed can be made in any of them.
         let missed = ["near", "domain"]
@@ -154,6 +156,13 @@ impl Session {
 
     pub fn zone_name(&self) -> &str {
         self.zone.iana_name().unwrap_or("UTC")
+    }
+
+    /// A date as that time of its day in the viewer's zone. Any other text is left for the service to judge.
+    pub fn moment(&self, typed: &str, time: Time) -> String {
+        let exact =
+            Date::strptime("%Y-%m-%d", typed).and_then(|date| self.zone.to_timestamp(date.to_datetime(time)));
+        exact.map_or_else(|_| typed.to_owned(), |time| time.to_string())
     }
 
     pub fn format(&self, time: &Timestamp, format: &str) -> String {

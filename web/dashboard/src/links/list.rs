@@ -1,16 +1,19 @@
 //! The first page: the form that makes a link, and the list.
 
 use askama::Template;
-use shortstop_service::catalog::Filter;
-use shortstop_service::links::{Creation, LinkName, LinkView};
+use shortstop_service::catalog::{Order, Sort};
+use shortstop_service::links::{Creation, LinkName, LinkView, Search};
 use shortstop_service::paging::Paged;
 use shortstop_service::secret::{digest, random_text};
-use shortstop_shared::Result;
 use shortstop_shared::directory::Directory;
+use shortstop_shared::error::Fault;
 use shortstop_shared::link::Status;
+use shortstop_shared::{Error, Result};
+use shortstop_web::Problem;
 
-use super::{expiry, options};
-use crate::answer::{Answer, address, go_to};
+use super::{expiry, options, search};
+use crate::answer::{Answer, address, go_to, with_status};
+use crate::bulk::action::Action;
 use crate::form::Form;
 use crate::session::{Posted, Session};
 
@@ -27,10 +30,22 @@ struct ListPage<'a> {
     directory: &'a Directory,
     made: Option<LinkView>,
     links: Paged<LinkView>,
+    search: Search,
+    /// What is wrong with the search.
+    refusal: Option<&'a Problem>,
     is_filtered: bool,
 }
 
 impl ListPage<'_> {
+    fn is_everywhere(&self) -> bool {
+        self.search.arrangement.all_workspaces == Some(true)
+    }
+
+    /// A bulk change stays within one workspace.
+    fn can_select(&self) -> bool {
+        self.session.can_edit() && !self.is_everywhere() && !self.links.items.is_empty()
+    }
+
     /// Whether the options must be unfolded, to show what was typed there.
     fn uses_options(&self) -> bool {
         const ALWAYS_SHOWN: [&str; 6] = ["form_token", "once", "url", "expires", "expires_at", "zone"];
@@ -40,31 +55,50 @@ impl ListPage<'_> {
 
 async fn render(session: &Session, form: &Form) -> Answer {
     let Session { service, caller, query, .. } = session;
-    let filter = Filter {
-        q: query.optional("q"),
-        tag: Vec::from_iter(query.optional("tag")),
-        near: query.optional("near"),
-        status: query.optional("status"),
-        ..Filter::default()
-    };
     let made = match query.optional("made") {
         Some(code) => {
-            let domain = query.optional("domain");
+            let domain = query.optional("made_on");
             service.show_link(caller, LinkName { code: &code, domain: domain.as_deref() }).await.ok()
         }
         None => None,
     };
-    let mut links = service.list_links(caller, &filter.clone().into(), &session.page_of(PAGE)).await?;
-    let is_filtered = query.uses_any(&["q", "tag", "near", "status"]);
+    let listing = async {
+        let search = search::read(session)?;
+        Ok::<_, Error>((service.list_links(caller, &search, &session.page_of(PAGE)).await?, search))
+    };
+    let ((mut links, search), refusal) = match listing.await {
+        Err(error) if error.fault == Fault::Invalid => {
+            ((Paged::whole(Vec::new()), Search::default()), Some(Problem::from(error)))
+        }
+        listed => (listed?, None),
+    };
+    let is_filtered = search::is_filtered(session);
     // DynamoDB's index can lag behind the link that was just made.
     if let Some(made) = made.as_ref().filter(|_| links.items.is_empty() && !is_filtered) {
         links.items.push(made.clone());
+        links.total = Some(1);
     }
     let directory = &*service.directory().await?;
     // Kept after a refusal: if that was a timeout, the link may exist after all.
     let once = form.optional("once").unwrap_or_else(|| random_text(22));
     let expiries = expiry::choices(Some(service.settings.default_expiry));
-    form.on_page(&ListPage { session, form, once, expiries, directory, made, links, is_filtered })
+    let refusal = refusal.as_ref();
+    let page = form.on_page(&ListPage {
+        session,
+        form,
+        once,
+        expiries,
+        directory,
+        made,
+        links,
+        search,
+        refusal,
+        is_filtered,
+    })?;
+    Ok(match refusal {
+        Some(problem) => with_status(page, problem),
+        None => page,
+    })
 }
 
 pub async fn show(session: Session) -> Answer {
@@ -95,7 +129,7 @@ pub async fn create(Posted(session, form): Posted) -> Answer {
     match make(&session, &form).await {
         Ok(LinkView { code, domain, .. }) => {
             let domain = domain.unwrap_or_default();
-            go_to(&address("/app", [("workspace", session.team()), ("made", &code), ("domain", &domain)]))
+            go_to(&address("/app", [("workspace", session.team()), ("made", &code), ("made_on", &domain)]))
         }
         Err(error) => render(&session, &form.refused(error)).await,
     }

@@ -9,12 +9,14 @@ mod metadata;
 mod options;
 pub mod route;
 mod rules;
+pub mod search;
 mod utm;
 
 use axum::extract::{FromRequestParts, Path};
 use http::request::Parts;
 use shortstop_service::links::LinkName;
 use shortstop_shared::code::Code;
+use shortstop_shared::directory::host_name;
 
 use crate::answer::{Answer, Failure, address, no_page};
 use crate::form::Form;
@@ -28,6 +30,10 @@ pub struct LinkAddress {
 impl LinkAddress {
     pub fn new(code: &str, domain: &Option<String>) -> Self {
         Self { code: code.to_owned(), domain: domain.clone() }
+    }
+
+    pub fn of_short_url(short_url: &str, code: &str) -> Self {
+        Self::new(code, &short_url.split('/').nth(2).map(|host| host_name(host).to_owned()))
     }
 
     pub fn name(&self) -> LinkName<'_> {

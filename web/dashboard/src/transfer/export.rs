@@ -1,17 +1,17 @@
-//! One step of an export.
+//! One step of an export, which takes the list's filters.
 
 use std::io;
 
 use axum::Json;
 use serde::Serialize;
 use shortstop_link_files::{Export, ExportFormat};
-use shortstop_service::catalog::Filter;
 use shortstop_service::links::LinkView;
 use shortstop_service::paging::MAX_LIMIT;
 use shortstop_shared::Error;
 use shortstop_shared::error::ErrorCode;
 
 use crate::answer::Answer;
+use crate::links::search;
 use crate::session::Session;
 use crate::wording::number;
 
@@ -41,8 +41,12 @@ fn part(links: &[LinkView], format: ExportFormat, is_first: bool) -> io::Result<
 pub async fn step(session: Session) -> Answer<Json<Step>> {
     let Session { service, caller, query, .. } = &session;
     let format = if query.get("format") == "jsonl" { ExportFormat::JsonLines } else { ExportFormat::Csv };
-    let everything = Filter { status: Some("all".into()), ..Filter::default() };
-    let links = service.list_links(caller, &everything.into(), &session.page_of(MAX_LIMIT)).await?;
+    let mut search = search::read(&session)?;
+    // An export has deleted links too. The list, which leaves them out, says so with a blank status.
+    if query.all("status").next().is_none() {
+        search.filter.status = Some("all".into());
+    }
+    let links = service.list_links(caller, &search, &session.page_of(MAX_LIMIT)).await?;
     let done = query.number::<u64>("from")?.unwrap_or(0).saturating_add(links.items.len() as u64);
     if done > MAX_LINKS {
         let instead = "Use the command line, which has no limit: shortstop export";
