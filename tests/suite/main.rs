@@ -24,7 +24,9 @@ macro_rules! on_both_hosts {
 mod abuse;
 mod accounts;
 mod auditing;
+mod bulk;
 mod caching;
+mod catalog;
 mod command_line;
 mod conditions;
 mod counting;
@@ -39,6 +41,7 @@ mod ending;
 mod exporting;
 mod faults;
 mod file_shapes;
+mod finding;
 mod forwarding;
 mod generating;
 mod guessing;

@@ -25,6 +25,14 @@ const ROUTES: &[(&str, &str, [u16; 6], [u16; 6])] = &[
     ("POST /api/v1/batch", r#"{"links":[]}"#, [403, 200, 200, 403, 200, 200], [200, 403, 200, 200, 200, 200]),
     ("POST /api/v1/import", r#"{"links":[]}"#, [403, 200, 200, 403, 200, 200], [200, 403, 200, 200, 200, 200]),
     ("GET /api/v1/links", "", [200, 403, 200, 200, 200, 200], [200; 6]),
+    ("GET /api/v1/tags", "", [200, 403, 200, 200, 200, 200], [200; 6]),
+    ("PATCH /api/v1/tags/{tag}", r#"{"name":"n"}"#, [403, 403, 202, 403, 202, 202], [202, 403, 202, 202, 202, 202]),
+    ("DELETE /api/v1/tags/{tag}", "", [403, 403, 202, 403, 202, 202], [202, 403, 202, 202, 202, 202]),
+    ("POST /api/v1/bulk", r#"{"filter":{"tag":"t"},"change":{"title":"T"}}"#, [403, 403, 202, 403, 202, 202], [202, 403, 202, 202, 202, 202]),
+    ("POST /api/v1/import/update", r#"{"links":[]}"#, [403, 403, 200, 403, 200, 200], [200, 403, 200, 200, 200, 200]),
+    ("GET /api/v1/jobs", "", [200, 403, 200, 200, 200, 200], [200; 6]),
+    ("GET /api/v1/jobs/{id}/failures", "", [200, 403, 404, 200, 200, 200], [404, 404, 404, 404, 200, 200]),
+    ("POST /api/v1/jobs/{id}/undo", "", [403, 403, 404, 403, 404, 202], [404, 404, 404, 404, 202, 202]),
     ("GET /api/v1/stats", "", [200, 403, 200, 200, 200, 200], [200; 6]),
     ("GET /api/v1/links/{code}", "", [200, 403, 403, 200, 200, 200], [403, 200, 200, 200, 200, 200]),
     ("GET /api/v1/links/{code}/stats", "", [200, 403, 403, 200, 200, 200], [403, 200, 200, 200, 200, 200]),
@@ -111,6 +119,8 @@ impl Things {
             self.ids[pattern.split('/').nth(3).unwrap_or_default()].as_str().unwrap_or("blocklist-sweep");
         let mut path =
             pattern.replace("{code}", self.code).replace("{host}", "b.example").replace("{id}", id);
+        path =
+            path.replace("{tag}", "t").replace("blocklist-sweep/", &format!("{}/", text(&self.ids["bulk"])));
         path = path.replace("{account}", text(&self.ids["accounts"]));
         if route == "DELETE /api/v1/accounts/{id}" {
             path = format!(
@@ -160,6 +170,7 @@ pub async fn try_every_route(shortstop: &Deployment) {
     let report = &shortstop.admin.get("/api/v1/reports").await.is(200)["reports"][0]["id"];
     let ids = json!({
         "keys": keys[3]["id"], "accounts": bystander.id, "leaver": leaver.id, "heir": owner.id, "workspaces": workspace, "reports": report,
+        "bulk": owner.own.delete("/api/v1/tags/t").await.is(202)["id"],
     });
 
     let things = Things { code: "owned", ids };
@@ -196,11 +207,12 @@ async fn each_route_answers_each_role_as_the_table_says(host: Host) {
         (other.key(&other.owner, json!({})).await, team.key(&team.owner, json!({})).await);
     let spare = owner.post("/api/v1/keys", json!({ "name": "spare", "service": true })).await.is(201);
     owner.link("shared", json!({})).await;
+    let bulk = owner.delete("/api/v1/tags/t").await.is(202);
     let roaming = team.owner.own.within(&team.id);
     let callers =
         [former.1, suspended.1, outsider, viewer.1, team.service_key().await, editor.1, owner, roaming];
     let bystander = Person::new(shortstop, "bystander").await;
-    let ids = json!({ "keys": spare["id"], "accounts": bystander.id, "leaver": bystander.id, "heir": team.id, "workspaces": team.id });
+    let ids = json!({ "keys": spare["id"], "accounts": bystander.id, "leaver": bystander.id, "heir": team.id, "workspaces": team.id, "bulk": bulk["id"] });
 
     let things = Things { code: "shared", ids };
     for (route, body, _, expected) in ROUTES {

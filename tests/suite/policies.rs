@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use serde_json::{Value, json};
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::proxy::{Call, Proxy};
+use shortstop_tests::s3::Request;
 use shortstop_tests::template::{self, list, texts};
 
 use crate::{abuse, permissions};
@@ -83,16 +84,39 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     shortstop.stack().deliver_logs().await;
     shortstop.stack().run_jobs().await;
 
+    // Cold, each of those that search reads the files that the jobs have written.
+    shortstop.propagate();
+    shortstop.admin.get("/api/v1/links").await.is(200);
+    shortstop.admin.get("/api/v1/tags").await.is(200);
+    let requests = shortstop.stack().s3.contents.lock().requests.clone();
+    assert!(
+        ["list", "manage", "jobs"]
+            .iter()
+            .all(|function| requests.iter().any(|request| request.caller == *function))
+    );
+    for Request { caller, action, .. } in requests {
+        let (_, function) = template::functions().find(|(binary, _)| *binary == caller).unwrap();
+        let statements = list(&function["Policies"][0]["Statement"]);
+        assert!(
+            statements.iter().any(|statement| texts(&statement["Action"]).contains(&action)),
+            "{caller} {action}"
+        );
+    }
+
     let calls = proxy.take_calls();
     assert_eq!(calls.iter().flat_map(needed_for).collect::<BTreeSet<_>>(), granted());
     let writing = &template::properties("ListFunction")["Policies"][0]["Statement"][2]["Condition"];
-    assert_eq!(texts(&writing["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]), ["key-use#*"]);
+    assert_eq!(
+        texts(&writing["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]),
+        ["key-use#*", "catalog-updates"]
+    );
     for write in calls
         .iter()
         .filter(|call| call.caller == "list")
         .flat_map(|call| list(&call.request["TransactItems"]))
     {
-        assert!(write["Put"]["Item"]["pk"]["S"].as_str().unwrap().starts_with("key-use#"), "{write}");
+        let partition = write["Put"]["Item"]["pk"]["S"].as_str().unwrap();
+        assert!(partition.starts_with("key-use#") || partition == "catalog-updates", "{write}");
     }
     let condition = &template::properties("RedirectFunction")["Policies"][0]["Statement"][0]["Condition"];
     let patterns = texts(&condition["ForAllValues:StringLike"]["dynamodb:LeadingKeys"]);

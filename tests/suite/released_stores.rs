@@ -148,11 +148,22 @@ async fn a_copy_that_a_release_began_is_finished() {
 #[tokio::test]
 async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
     /// Until the next release's store is frozen.
-    const NEW_KINDS: [&str; 17] = [
+    const NEW_KINDS: [&str; 28] = [
         "acme-account",
         "audit",
+        "bulk-failure",
+        "bulk-job",
+        "bulk-page",
+        "bulk-running",
+        "bulk-undo",
+        "catalog",
+        "catalog-note",
+        "catalog-round",
+        "catalog-update",
         "certificate",
         "counter-block",
+        "disposal",
+        "file-chunk",
         "format",
         "heartbeat",
         "identity",

@@ -28,7 +28,6 @@ fn changed_since(what: &str) -> Error {
 impl Service {
     /// Stops the job if it is still running. Asking again gives the same undo, unless that has stopped.
     pub async fn undo_job(&self, caller: &Caller, id: &str) -> Result<JobView> {
-        caller.require(Permission::Read)?;
         let workspace = self.readable_job(caller, id).await?.value.mandate.workspace;
         let caller = &self.enter(caller, &workspace.0).await?;
         caller.require(Permission::Change)?;

@@ -114,10 +114,11 @@ impl Service {
         let stored = self.store.get_record(Manifest::key(workspace)).await?.filter(|_| trusts_files);
         let manifest: Manifest =
             stored.and_then(|record| self.damage.skip(record.read())).unwrap_or_default();
-        let (is_unbuilt, top) =
-            (manifest.checked_at.is_none(), Stretch { above: manifest.horizon.clone(), below: None });
+        let (is_unbuilt, gap) = (manifest.checked_at.is_none(), manifest.gap.as_ref());
+        let top = Stretch { above: gap.map_or(&manifest.horizon, |gap| &gap.above).clone(), below: None };
+        // A first build that has taken more than a step is known to be large.
         let is_whole = has_all_notes
-            && manifest.gap.is_none()
+            && !(is_unbuilt && gap.is_some())
             && self.read_index((workspace, top), is_unbuilt, budget, &mut changes).await?.is_none();
         let enough = if is_unbuilt { WORTH_A_CATALOG.min(limits.update_after) } else { limits.update_after };
         if !is_whole || changes.len().max(notes.len()) >= enough || notes.iter().any(|note| note.at.is_none())

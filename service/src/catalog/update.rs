@@ -40,6 +40,11 @@ struct Reading {
     is_all: bool,
 }
 
+/// In a workspace's index: below every link that was created at `time` or later.
+fn place_at(time: Timestamp) -> String {
+    format!("{:015}", time.as_millisecond().max(0))
+}
+
 impl Service {
     /// `suspects` name files of which one is unreadable. `check_since` asks for a check that began after then.
     pub(super) async fn update_catalog(
@@ -70,12 +75,11 @@ impl Service {
         mut manifest: Manifest,
         check_since: Option<Timestamp>,
     ) -> Result<Progress> {
-        let settled = after(self.now(), -self.settling_time());
         let Reading { mut changes, mut notes, needs_totals, is_all } =
-            self.read_changes(workspace, &mut manifest, settled, check_since).await?;
+            self.read_changes(workspace, &mut manifest, check_since).await?;
         let count = changes.len().max(notes.len());
-        let is_checked = |manifest: &Manifest| (manifest.checked_at, manifest.unchecked.is_some());
-        if count == 0 && is_all && (stored.is_none() || is_checked(&manifest) == is_checked(before)) {
+        let state = |of: &Manifest| (of.checked_at, of.unchecked.is_some(), of.gap.is_some());
+        if count == 0 && is_all && (stored.is_none() || state(&manifest) == state(before)) {
             return Ok(Progress::UpToDate);
         }
         let new_files =
@@ -94,21 +98,18 @@ impl Service {
         self.files.forget(&replaced);
         // Clicks wait for a link that the index may not show yet.
         let is_unplaced = |name: &Name| changes.clicks.contains_key(name) && !changes.rows.contains_key(name);
-        notes.retain(|note| note.at.is_none_or(|at| at < settled) || !note.clicked.iter().any(is_unplaced));
+        notes.retain(|note| {
+            note.at.is_none_or(|at| place_at(at) < manifest.horizon) || !note.clicked.iter().any(is_unplaced)
+        });
         let has_removed = !notes.is_empty();
         self.remove_notes(notes.into_iter().map(|note| note.key).collect()).await?;
-        Ok(
-            if manifest.gap.is_some()
-                || manifest.unchecked.is_some()
-                || (!is_all && (has_removed || before.gap.is_some()))
-            {
-                Progress::Behind
-            } else if !is_all || count >= self.catalog.limits.update_after {
-                Progress::Busy
-            } else {
-                Progress::UpToDate
-            },
-        )
+        Ok(if manifest.gap.is_some() || manifest.unchecked.is_some() || (!is_all && has_removed) {
+            Progress::Behind
+        } else if !is_all || before.gap.is_some() || count >= self.catalog.limits.update_after {
+            Progress::Busy
+        } else {
+            Progress::UpToDate
+        })
     }
 
     /// Moves the manifest's places past what it reads.
@@ -116,28 +117,25 @@ impl Service {
         &self,
         workspace: &WorkspaceId,
         manifest: &mut Manifest,
-        settled: Timestamp,
         check_since: Option<Timestamp>,
     ) -> Result<Reading> {
         let budget = || Budget::new(self.catalog.limits.rows_in_a_step, PART_BYTES / 2, READING_TIME);
         let (now, is_first) = (self.now(), manifest.checked_at.is_none());
         let mut reading =
             Reading { changes: Changes::default(), notes: Vec::new(), needs_totals: is_first, is_all: false };
-        let had_gap = manifest.gap.is_some();
         let stretch = manifest.gap.take().unwrap_or_else(|| {
+            let settled = after(now, -self.settling_time());
             self.catalog.latest_horizon.fetch_max(settled.as_millisecond(), Relaxed);
-            let horizon = format!("{:015}", settled.as_millisecond().max(0));
-            Stretch { above: std::mem::replace(&mut manifest.horizon, horizon), below: None }
+
+            Stretch { above: std::mem::replace(&mut manifest.horizon, place_at(settled)), below: None }
         });
         manifest.gap =
             self.read_index((workspace, stretch), is_first, &mut budget(), &mut reading.changes).await?;
-        if manifest.gap.is_none() {
-            manifest.checked_at.get_or_insert(now);
-        }
         // Notes wait until every link is in, or clicks would find no row.
-        if had_gap || manifest.gap.is_some() {
+        if manifest.gap.is_some() {
             return Ok(reading);
         }
+        manifest.checked_at.get_or_insert(now);
         (reading.notes, reading.is_all) =
             self.read_notes(workspace, &mut budget(), &mut reading.changes).await?;
         let is_fresh =
