@@ -278,6 +278,22 @@ class Dashboard(unittest.TestCase):
         self.upload("huge.csv", b"x" * 5_000_000)
         app.sees("shortstop import FILE")
 
+    def test_a_sheet_changes_links_after_its_differences_are_shown(self) -> None:
+        app = self.app
+        self.link("one", title="Old")
+        self.link("two", title="Kept")
+        app.press("Import and export")
+        app.one("#mode-update").click()
+        self.upload("titles.csv", f"Ref,title\none,{MARKUP}\ntwo,Kept\nthree,Unknown".encode())
+        app.choose("alias-column", "Ref")
+        app.sees("1 link to change, 1 unchanged, 1 left out.")
+        self.assertIn(MARKUP, app.one(".differences").text)
+        self.assertEqual((app.api("/links/one")["title"], app.audit()), ("Old", []))
+        app.press("Change 1 link")
+        app.sees("Done: 1 changed, 1 unchanged, 1 failed.")
+        self.assertEqual(app.api("/links/one")["title"], MARKUP)
+        self.assertIn("/app/jobs/", app.one("#job").get_attribute("href"))
+
     def test_a_reload_makes_no_second_key(self) -> None:
         app = self.app
         before = len(app.api("/keys")["keys"])

@@ -9,6 +9,7 @@ mod permissions;
 mod second_factor;
 mod sign_on;
 mod transfer;
+mod updating;
 mod workspaces;
 
 use serde_json::json;

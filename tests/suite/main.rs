@@ -70,6 +70,7 @@ mod statistics;
 mod store_contract;
 mod sweeping;
 mod template;
+mod updating;
 mod upgrading;
 mod visiting;
 mod workspaces;

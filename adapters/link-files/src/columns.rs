@@ -23,6 +23,7 @@ pub struct Columns {
     pub fields: Vec<(Field, usize)>,
     /// The key and place of each column that holds a value of the metadata.
     pub metadata: Vec<(String, usize)>,
+    pub is_update: bool,
     /// The width of the first rows, if all agree.
     usual_width: Option<usize>,
     others: Vec<(String, usize)>,
@@ -48,7 +49,15 @@ impl Columns {
             .filter(|width| rows.iter().all(|row| row.cells.len() == *width));
         let mut fields = layout.columns(&names);
         fields.extend(metadata.iter().map(|(_, at)| (Field::MetadataValue, *at)));
-        let mut columns = Self { layout, fields, metadata, header, usual_width, others: Vec::new() };
+        let mut columns = Self {
+            layout,
+            fields,
+            metadata,
+            is_update: options.is_update,
+            header,
+            usual_width,
+            others: Vec::new(),
+        };
         for (field, setting, chosen) in [
             (Field::Url, Setting::UrlColumn, &options.url_column),
             (Field::Alias, Setting::AliasColumn, &options.alias_column),
@@ -63,47 +72,74 @@ impl Columns {
             columns.fields.retain(|(other, at)| *other != field && *at != index);
             columns.fields.push((field, index));
         }
-        // "Link" is as often the short link as the destination.
-        let is_vague =
-            |at: usize| options.url_column.is_none() && ["link", "links"].contains(&names[at].as_str());
-        if columns.of(Field::Url).all(is_vague) {
-            let has_link = columns.of(Field::Url).next().is_some();
-            let is_url = if has_link { cells::is_url_with_slash } else { looks_like_url };
-            let holds_urls = |index: &usize| {
-                let holds = |row: &Record| row.cells.get(*index).is_some_and(|cell| is_url(cell));
-                let is_free = !names[*index].is_empty()
-                    && columns.field_at(*index).is_none()
-                    && !is_added(&columns.header[*index]);
-                is_free && (rows.iter().any(holds) || names.len() == 1 && rows.is_empty())
-            };
-            let found: Vec<_> = (0..names.len()).filter(holds_urls).collect();
-            columns.fields.extend(found.into_iter().map(|index| (Field::Url, index)));
-        }
-        // Lists of redirects keep `/code` under this name, and campaigns keep "newsletter".
-        if let Some(source) = names.iter().position(|name| name == "source")
-            && options.alias_column.is_none()
-            && columns.of(Field::Alias).next().is_none()
-            && rows.iter().any(|row| row.cells.get(source).is_some_and(|cell| cell.trim().starts_with('/')))
-        {
-            columns.fields.push((Field::Alias, source));
-        }
-        // The API takes either name, so one file may have both, though not in one row.
-        if !columns.of(Field::Url).map(|at| names[at].as_str()).eq(["url", "longurl"]) {
-            columns.require_one(Field::Url, Setting::UrlColumn, "destinations")?;
-        }
-        columns.require_one(Field::Alias, Setting::AliasColumn, "codes")?;
-        if columns.of(Field::Url).next().is_none() {
-            let cause = "No column is called URL or begins with web addresses.".to_owned();
-            return Err(columns.ask(Setting::UrlColumn, cause, 0..names.len()).into());
-        }
-        if options.alias_column.is_none() {
-            columns.require_no_stray_codes(&names, rows)?;
+        match options.is_update {
+            true => columns.settle_for_update()?,
+            false => columns.settle_for_import(&names, rows, options)?,
         }
         if options.zone.is_none() {
             columns.require_no_other_zone()?;
         }
         columns.others = columns.find_others();
         Ok(columns)
+    }
+
+    /// Looks at the cells where the headings do not say which column has the destinations or the codes.
+    fn settle_for_import(
+        &mut self,
+        names: &[String],
+        rows: &[Record],
+        options: &Options,
+    ) -> Result<(), FileError> {
+        // "Link" is as often the short link as the destination.
+        let is_vague =
+            |at: usize| options.url_column.is_none() && ["link", "links"].contains(&names[at].as_str());
+        if self.of(Field::Url).all(is_vague) {
+            let has_link = self.of(Field::Url).next().is_some();
+            let is_url = if has_link { cells::is_url_with_slash } else { looks_like_url };
+            let holds_urls = |index: &usize| {
+                let holds = |row: &Record| row.cells.get(*index).is_some_and(|cell| is_url(cell));
+                let is_free = !names[*index].is_empty()
+                    && self.field_at(*index).is_none()
+                    && !is_added(&self.header[*index]);
+                is_free && (rows.iter().any(holds) || names.len() == 1 && rows.is_empty())
+            };
+            let found: Vec<_> = (0..names.len()).filter(holds_urls).collect();
+            self.fields.extend(found.into_iter().map(|index| (Field::Url, index)));
+        }
+        // Lists of redirects keep `/code` under this name, and campaigns keep "newsletter".
+        if let Some(source) = names.iter().position(|name| name == "source")
+            && options.alias_column.is_none()
+            && self.of(Field::Alias).next().is_none()
+            && rows.iter().any(|row| row.cells.get(source).is_some_and(|cell| cell.trim().starts_with('/')))
+        {
+            self.fields.push((Field::Alias, source));
+        }
+        // The API takes either name, so one file may have both, though not in one row.
+        if !self.of(Field::Url).map(|at| names[at].as_str()).eq(["url", "longurl"]) {
+            self.require_one(Field::Url, Setting::UrlColumn, "destinations")?;
+        }
+        self.require_one(Field::Alias, Setting::AliasColumn, "codes")?;
+        if self.of(Field::Url).next().is_none() {
+            let cause = "No column is called URL or begins with web addresses.".to_owned();
+            return Err(self.ask(Setting::UrlColumn, cause, 0..names.len()).into());
+        }
+        if options.alias_column.is_none() {
+            self.require_no_stray_codes(names, rows)?;
+        }
+        Ok(())
+    }
+
+    /// Only a heading or the user can say that a column is to overwrite something.
+    fn settle_for_update(&mut self) -> Result<(), FileError> {
+        self.fields
+            .retain(|(field, _)| field.names_link() || *field == Field::Domain || field.is_changeable());
+        self.require_one(Field::Url, Setting::UrlColumn, "destinations")?;
+        self.require_one(Field::Alias, Setting::AliasColumn, "codes")?;
+        if !self.fields.iter().any(|(field, _)| field.names_link()) {
+            let cause = "No column is called Code or Short URL, to say which link a row changes.".to_owned();
+            return Err(self.ask(Setting::AliasColumn, cause, 0..self.header.len()).into());
+        }
+        Ok(())
     }
 
     /// Labels are among them and a status never is, read or not, so that ignoring one changes no key.

@@ -6,6 +6,8 @@ use shortstop_service::links::{LINK_OPTIONS, LinkView, ValueKind, is_set};
 
 use shortstop_service::formula::{guard, writer};
 
+use crate::cells::trimmed;
+
 /// Scripts may count on these columns' places, so later ones come after them.
 const FIRST_COLUMNS: [&str; 17] = [
     "short_url",
@@ -125,7 +127,8 @@ fn option_cell(kind: ValueKind, json: String) -> serde_json::Result<String> {
         ValueKind::Count | ValueKind::List | ValueKind::Map => json,
         ValueKind::Text | ValueKind::Url | ValueKind::Time => serde_json::from_str(&json)?,
         ValueKind::Tags => match serde_json::from_str::<Vec<String>>(&json)? {
-            tags if tags.iter().any(|tag| tag.contains([',', '['])) => json,
+            // A sheet that has lost some of these columns is split at any of the separators.
+            tags if tags.iter().any(|tag| tag.contains([',', ';', '|', '[']) || trimmed(tag) != tag) => json,
             tags => tags.join(", "),
         },
     })

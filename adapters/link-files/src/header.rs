@@ -8,14 +8,19 @@ use crate::metadata;
 use crate::options::Options;
 use crate::record::Record;
 
-/// The columns that a row would name as a header, if the destination is among them.
+/// The columns that a row would name as a header, if the one that a row needs is among them.
 pub fn known_names(cells: &[String], options: &Options) -> Option<Vec<(Field, usize)>> {
     let names = cells::names(cells);
     let mut columns = Layout::of(&names).columns(&names);
-    let chosen = options.url_column.as_deref().map(cells::name);
-    let chosen = names.iter().position(|name| Some(name) == chosen.as_ref()).map(|at| (Field::Url, at));
+    let (needed, chosen) = match options.is_update {
+        true => (Field::Alias, &options.alias_column),
+        false => (Field::Url, &options.url_column),
+    };
+    let chosen = chosen.as_deref().map(cells::name);
+    let chosen = names.iter().position(|name| Some(name) == chosen.as_ref()).map(|at| (needed, at));
     columns.extend(chosen.filter(|chosen| !columns.contains(chosen)));
-    columns.iter().any(|(field, _)| *field == Field::Url).then_some(columns)
+    let suffices = |field: Field| field == needed || options.is_update && field.names_link();
+    columns.iter().any(|(field, _)| suffices(*field)).then_some(columns)
 }
 
 fn has_url_at(record: &Record, at: usize) -> bool {
@@ -46,11 +51,23 @@ fn links(head: &[Record], options: &Options) -> Vec<usize> {
 
 /// The header's place among the first rows. A title may stand above it, even one that reads "Links".
 pub fn find_header(head: &[Record], options: &Options) -> Option<usize> {
+    if options.is_update {
+        return header_of_update(head, options);
+    }
     let links = links(head, options);
     best_with_known_names(head, &links, options).or_else(|| {
         let first_link = *links.first()?;
         let above = first_link.checked_sub(1)?;
         reads_as_headings(&head[above], &head[first_link]).then_some(above)
+    })
+}
+
+/// Its rows may hold no address, so only the names tell. With none that we know, the user is asked about the widest.
+fn header_of_update(head: &[Record], options: &Options) -> Option<usize> {
+    (0..head.len()).max_by_key(|place| {
+        let row = &head[*place];
+        let known = OWN.columns(&cells::names(&row.cells)).len();
+        (known_names(&row.cells, options).is_some(), known, filled_cells(row), Reverse(*place))
     })
 }
 

@@ -40,6 +40,16 @@ impl Field {
             || self.option().is_some_and(|option| option.kind == ValueKind::Time)
     }
 
+    pub fn names_link(self) -> bool {
+        matches!(self, Self::Alias | Self::ShortLink)
+    }
+
+    /// Whether an update reads it back. A link's status and counts are the server's to say.
+    pub fn is_changeable(self) -> bool {
+        use Field::{ExpiresAt, ExpiresIn, MetadataValue, Paused, Url};
+        matches!(self, Url | ExpiresAt | ExpiresIn | Paused | MetadataValue | Self::Option(_))
+    }
+
     pub fn is_label(self) -> bool {
         self == Self::MetadataValue || self.option().is_some_and(|option| option.is_label)
     }

@@ -2,6 +2,7 @@
 //!
 //! [`Reader`] turns a file into rows for the import API, [`Results`] writes those rows back with their
 //! short URLs, and [`Export`] writes links in a form that [`Reader`] reads unchanged.
+//! [`UpdateReader`] reads the same files as changes to links that exist.
 //!
 //! ```
 //! use shortstop_link_files::{Options, Reader, Results};
@@ -43,11 +44,15 @@ mod record;
 mod result_columns;
 mod results;
 mod structure;
+mod table;
+mod update;
 
 pub use dates::DateOrder;
 pub use error::FileError;
 pub use export::{Export, ExportFormat, export_columns};
 pub use options::Options;
 pub use question::{Question, Setting};
-pub use reader::{FileSummary, Reader, Row};
+pub use reader::{Reader, Row};
 pub use results::{Results, short_urls_in};
+pub use table::FileSummary;
+pub use update::{Compared, Difference, Update, UpdateLine, UpdateReader, Verdict, compare};

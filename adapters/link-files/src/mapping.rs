@@ -54,8 +54,8 @@ impl Mapping {
         Ok(!self.is_json && structure::is_repeated_header(record, &self.columns)?)
     }
 
-    /// One or more links, the one that people know first.
-    pub fn links(&self, record: &Record, notes: &mut Vec<String>) -> Result<Vec<ImportRow>, Fault> {
+    /// The row's cells, unless they could be under the wrong headings.
+    pub fn cells<'a>(&'a self, record: &'a Record) -> Result<Cells<'a>, Fault> {
         if let Some(fault) = &record.fault {
             return Err(Fault::Row(fault.clone()));
         }
@@ -64,8 +64,13 @@ impl Mapping {
                 Put quotes around a cell that holds the separator, or remove one from the row's end.";
             return Err(Fault::Row(why.into()));
         }
+        Ok(Cells { mapping: self, record })
+    }
+
+    /// One or more links, the one that people know first.
+    pub fn links(&self, record: &Record, notes: &mut Vec<String>) -> Result<Vec<ImportRow>, Fault> {
+        let cells = self.cells(record)?;
         self.columns.require_one_url(record).map_err(Fault::File)?;
-        let cells = Cells { mapping: self, record };
         let mut link = cells.request(notes)?;
         let mut names = cells.names()?.into_iter();
         (link.domain, link.alias) = names.next().unwrap_or_default();
@@ -101,11 +106,11 @@ impl Mapping {
 }
 
 /// A domain and a code.
-type Name = (Option<String>, Option<String>);
+pub type Name = (Option<String>, Option<String>);
 
-struct Cells<'a> {
-    mapping: &'a Mapping,
-    record: &'a Record,
+pub struct Cells<'a> {
+    pub mapping: &'a Mapping,
+    pub record: &'a Record,
 }
 
 impl Cells<'_> {
@@ -117,15 +122,15 @@ impl Cells<'_> {
         columns.of(field).filter_map(cell).find(|(_, text)| !text.is_empty())
     }
 
-    fn text(&self, field: Field) -> Option<&str> {
+    pub fn text(&self, field: Field) -> Option<&str> {
         self.named(field).map(|(_, text)| text)
     }
 
-    fn value(&self, field: Field) -> Option<&str> {
+    pub fn value(&self, field: Field) -> Option<&str> {
         self.text(field).filter(|text| !is_placeholder(text))
     }
 
-    fn refuse(&self, field: Field, why: &str) -> Fault {
+    pub fn refuse(&self, field: Field, why: &str) -> Fault {
         let (column, text) = self.named(field).unwrap_or_default();
         Fault::Row(format!("{} in the column {} {why}.", quoted(text), quoted(column)))
     }
@@ -135,12 +140,12 @@ impl Cells<'_> {
         self.value(field).map(read).transpose()
     }
 
-    fn flag(&self, field: Field) -> Result<bool, Fault> {
+    pub fn flag(&self, field: Field) -> Result<bool, Fault> {
         let read = |text| cells::flag(text).ok_or_else(|| self.refuse(field, "is neither true nor false"));
         self.value(field).map_or(Ok(false), read)
     }
 
-    fn time(&self, field: Field, date_means: DateMeans) -> Result<Option<String>, Fault> {
+    pub fn time(&self, field: Field, date_means: DateMeans) -> Result<Option<String>, Fault> {
         let Some(text) = self.value(field) else { return Ok(None) };
         let ask = |why: &str| {
             let cause = format!("The date {} on line {} {why}.", quoted(text), self.record.line);
@@ -170,7 +175,8 @@ impl Cells<'_> {
         self.value(field).is_some_and(is_never)
     }
 
-    fn request(&self, notes: &mut Vec<String>) -> Result<LinkRequest, Fault> {
+    /// A request with only the row's expiry.
+    pub fn expiry(&self) -> Result<LinkRequest, Fault> {
         let never = self.says_never(Field::ExpiresAt) || self.says_never(Field::ExpiresIn);
         let lifetime = self.value(Field::ExpiresIn).filter(|_| !self.says_never(Field::ExpiresIn));
         if !self.mapping.is_json
@@ -182,23 +188,31 @@ impl Cells<'_> {
             true => None,
             false => self.time(Field::ExpiresAt, DateMeans::End)?,
         };
-        let url = self.text(Field::Url).ok_or_else(|| Fault::Row("The row has no URL.".into()))?;
-        if url.split(char::is_whitespace).skip(1).any(cells::has_scheme) {
-            return Err(self.refuse(Field::Url, "has other text before an address. Give each row one URL"));
-        }
-        let mut request = LinkRequest {
-            url: url.into(),
+        Ok(LinkRequest {
             expires_at: end.map(Some).or((never && lifetime.is_none()).then_some(None)),
             expires_in: lifetime.map(|text| Some(Duration::Text(text.into()))),
             ..LinkRequest::default()
-        };
+        })
+    }
+
+    pub fn url(&self) -> Result<Option<&str>, Fault> {
+        let url = self.text(Field::Url);
+        if url.is_some_and(|url| url.split(char::is_whitespace).skip(1).any(cells::has_scheme)) {
+            return Err(self.refuse(Field::Url, "has other text before an address. Give each row one URL"));
+        }
+        Ok(url)
+    }
+
+    pub fn unfit(&self, option: &LinkOption, error: &serde_json::Error) -> Fault {
+        self.refuse(Field::Option(option.name), &format!("is not a JSON list of {}: {error}", option.noun))
+    }
+
+    fn request(&self, notes: &mut Vec<String>) -> Result<LinkRequest, Fault> {
+        let mut request = self.expiry()?;
+        request.url = self.url()?.ok_or_else(|| Fault::Row("The row has no URL.".into()))?.into();
         for option in LINK_OPTIONS {
-            let unfit = |error| {
-                let why = format!("is not a JSON list of {}: {error}", option.noun);
-                self.refuse(Field::Option(option.name), &why)
-            };
             if let Some(json) = self.option(option, notes)? {
-                request.set_option(option.name, &json).map_err(unfit)?;
+                request.set_option(option.name, &json).map_err(|error| self.unfit(option, &error))?;
             }
         }
         for (key, value) in self.metadata_values(notes) {
@@ -209,17 +223,17 @@ impl Cells<'_> {
         Ok(request)
     }
 
-    /// Each key that has a column of its own, with its value unless the cell is empty.
-    fn metadata_values(&self, notes: &mut Vec<String>) -> Vec<(&str, Option<String>)> {
+    /// Each key that has a column of its own in this row, with its value unless the cell is empty.
+    pub fn metadata_values(&self, notes: &mut Vec<String>) -> Vec<(&str, Option<String>)> {
         let cell =
             |at: usize| self.record.cells.get(at).map(|cell| trimmed(cell)).filter(|cell| !cell.is_empty());
-        let keys = self.mapping.columns.metadata.iter();
+        let keys = self.mapping.columns.metadata.iter().filter(|(_, at)| self.record.has(*at));
         keys.map(|(key, at)| (key.as_str(), cell(*at).map(|cell| metadata::value(key, cell, notes))))
             .collect()
     }
 
     /// The option's value as JSON, if the row has one.
-    fn option(&self, option: &LinkOption, notes: &mut Vec<String>) -> Result<Option<String>, Fault> {
+    pub fn option(&self, option: &LinkOption, notes: &mut Vec<String>) -> Result<Option<String>, Fault> {
         let field = Field::Option(option.name);
         let Some(text) = self.text(field) else { return Ok(None) };
         let value = match option.kind {
@@ -286,7 +300,7 @@ impl Cells<'_> {
         })
     }
 
-    fn short_link(&self, field: Field, text: &str) -> Result<Name, Fault> {
+    pub fn short_link(&self, field: Field, text: &str) -> Result<Name, Fault> {
         match cells::short_link(text) {
             (code, _) if !text.contains(['/', '.']) => Ok((None, Some(cells::code(code)))),
             (_, code) if code.is_empty() => {
@@ -298,7 +312,7 @@ impl Cells<'_> {
     }
 
     /// What the column of codes says, or else the `linked` code, which a spreadsheet leaves alone.
-    fn alias(&self, linked: Option<String>) -> Result<Name, Fault> {
+    pub fn alias(&self, linked: Option<String>) -> Result<Name, Fault> {
         let Some(text) = self.text(Field::Alias) else { return Ok((None, linked)) };
         if linked.as_deref() != Some(text) && (text.contains("://") || cells::is_url_with_slash(text)) {
             return self.short_link(Field::Alias, text);

@@ -19,12 +19,16 @@ pub struct Options {
     pub ignored_columns: Vec<String>,
     /// Columns to keep as metadata, each with its heading as the key, and to read as nothing else.
     pub metadata_columns: Vec<String>,
+    /// In an update, the domain of the rows that name none.
+    pub domain: Option<String>,
     /// Of an unpacked workbook or a JSON document, which are held in memory. 512 MB unless changed.
     pub max_loaded_bytes: usize,
     /// No limit unless changed.
     pub max_rows: u64,
     /// The apps' schemes that any of the deployment's domains allows. Another is more likely a slip, as `htp:` is.
     pub app_schemes: Vec<String>,
+    /// Rows change the links that they name, and so need a code instead of a destination.
+    pub(crate) is_update: bool,
     pub(crate) url_column: Option<String>,
     pub(crate) alias_column: Option<String>,
     pub(crate) date_order: Option<DateOrder>,
@@ -42,9 +46,11 @@ impl Options {
             zone: None,
             ignored_columns: Vec::new(),
             metadata_columns: Vec::new(),
+            domain: None,
             max_loaded_bytes: 512 << 20,
             max_rows: u64::MAX,
             app_schemes: Vec::new(),
+            is_update: false,
             url_column: None,
             alias_column: None,
             date_order: None,

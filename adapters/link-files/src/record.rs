@@ -12,11 +12,18 @@ pub const HEAD_ROWS: usize = 100;
 pub struct Record {
     pub line: u64,
     pub cells: Vec<String>,
+    /// The places of the keys that a JSON object has. A table's row has every column.
+    pub keys: Option<Vec<usize>>,
     /// Why the row could not be split into cells.
     pub fault: Option<String>,
 }
 
 impl Record {
+    /// Whether the row has this column, even if its cell is empty.
+    pub fn has(&self, at: usize) -> bool {
+        self.keys.as_ref().is_none_or(|keys| keys.contains(&at))
+    }
+
     pub fn is_empty(&self) -> bool {
         let is_blank = |cells: &[String]| cells.iter().all(|cell| trimmed(cell).is_empty());
         match self.cells.as_slice() {

@@ -7,8 +7,8 @@ use std::io::{self, Read, Seek, Write};
 use crate::error::FileError;
 use crate::formats::Format;
 use crate::options::Options;
-use crate::reader::FileSummary;
 use crate::result_columns::{ADDED_COLUMNS, PREFIX, has_results, unprefixed};
+use crate::table::FileSummary;
 use shortstop_service::formula::{guard, writer};
 
 /// The short URLs in a file that [`Results`] wrote. Any other file has none.

@@ -32,10 +32,13 @@ pub fn is_repeated_header(record: &Record, columns: &Columns) -> Result<bool, Fi
         return Ok(true);
     }
     let known = Layout::of(&names).columns(&names);
-    // Saved as text, a spreadsheet's hyperlink may read just "Link".
-    let names_url =
-        known.iter().any(|(field, _)| *field == Field::Url) && (known.len() > 1 || names[at] == first[at]);
-    if names_url && !record.cells.iter().any(|cell| cells::has_scheme(cell)) {
+    let has = |is_wanted: fn(Field) -> bool| known.iter().any(|(field, _)| is_wanted(*field));
+    let is_header = match columns.is_update {
+        true => has(Field::names_link) && has(Field::is_changeable),
+        // Saved as text, a spreadsheet's hyperlink may read just "Link".
+        false => has(|field| field == Field::Url) && (known.len() > 1 || names[at] == first[at]),
+    };
+    if is_header && !record.cells.iter().any(|cell| cells::has_scheme(cell)) {
         let why =
             format!("Line {} is a second header with other columns. Split the file there.", record.line);
         return Err(FileError::Unreadable(why));

@@ -86,7 +86,7 @@ pub enum Command {
     Route(With<route::Route>),
     /// Draw a link's QR code
     Qr(With<qr::Qr>),
-    /// Make links from a spreadsheet or another shortener's export
+    /// Make links from a spreadsheet or another shortener's export, or change links with --update
     Import(With<import::Import>),
     /// Write all your links as CSV or JSON Lines
     Export(With<export::Export>),

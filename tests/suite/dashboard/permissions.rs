@@ -31,8 +31,10 @@ const ROUTES: &[(&str, &str, [u16; 7])] = &[
     ("POST /app/links/{code}", "action=lift", ADMIN_FORM),
     ("GET /app/overview", "", MEMBERS),
     ("GET /app/transfer", "", MEMBERS),
-    ("POST /app/transfer/preview", "", MEMBERS),
-    ("POST /app/transfer/import", "", [OUT, 404, 404, 403, 200, 200, 200]),
+    ("POST /app/transfer/preview", "example.com", MEMBERS),
+    ("POST /app/transfer/import", "example.com", [OUT, 404, 404, 403, 200, 200, 200]),
+    ("POST /app/transfer/compare", "code,title\nshared,New", [OUT, 404, 404, 403, 200, 200, 200]),
+    ("POST /app/transfer/update", "[]", [OUT, 404, 404, 403, 200, 200, 200]),
     ("GET /app/transfer/export", "", MEMBERS),
     ("GET /app/keys", "", MEMBERS),
     ("POST /app/keys", "action=create&name=k&scope=full", MEMBERS),
@@ -130,7 +132,7 @@ async fn each_page_answers_each_role_as_the_table_says(host: Host) {
         let ((method, pattern), mut statuses) = (route.split_once(' ').unwrap(), Vec::new());
         for (user, workspace) in &users {
             let body = match pattern.starts_with("/app/transfer") {
-                true => "url\nexample.com\n".to_owned(),
+                true => form.to_string(),
                 false => format!("{form}&{}", encoded(&[("form_token", &user.form_token)])),
             };
             let path = format!("{}?workspace={workspace}&name=a.csv", path_of(pattern));

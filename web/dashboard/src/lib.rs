@@ -42,6 +42,8 @@ fn routes() -> Vec<(&'static str, MethodRouter<Arc<Service>>)> {
         ("/app/transfer", get(transfer::show)),
         ("/app/transfer/preview", post(transfer::preview::show)),
         ("/app/transfer/import", post(transfer::import::step)),
+        ("/app/transfer/compare", post(transfer::compare::step)),
+        ("/app/transfer/update", post(transfer::update::step)),
         ("/app/transfer/export", get(transfer::export::step)),
         ("/app/keys", get(keys::show).post(keys::act)),
         ("/app/workspaces", get(workspaces::list::show).post(workspaces::list::create)),

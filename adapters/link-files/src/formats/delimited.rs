@@ -93,7 +93,7 @@ impl Dialect {
                 }
                 let is_open = fields.as_slice().ends_with(END);
                 let line = (reader.position().line() - breaks).saturating_sub(u64::from(!is_open)).max(1);
-                Some(Ok(Record { line, cells, fault: is_open.then(|| open_quote(line)) }))
+                Some(Ok(Record { line, cells, keys: None, fault: is_open.then(|| open_quote(line)) }))
             }
         }))
     }

@@ -65,6 +65,7 @@ fn record(line: u64, json: &str, keys: &mut IndexSet<String>) -> Result<Record, 
                 }
                 record.cells.resize(record.cells.len().max(index + 1), String::new());
                 record.cells[index] = text;
+                record.keys.get_or_insert_default().push(index);
             }
         }
         Err(_) if json.is_empty() => {}

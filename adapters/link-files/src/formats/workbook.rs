@@ -8,6 +8,7 @@ use shortstop_shared::error::quoted;
 use super::archive::{require_size, unreadable};
 use crate::cells::looks_like_url;
 use crate::error::FileError;
+use crate::header::known_names;
 use crate::options::Options;
 use crate::question::{Question, Setting};
 use crate::record::{HEAD_ROWS, MAX_COLUMNS, Record, too_large, too_wide};
@@ -34,7 +35,11 @@ pub fn load(mut file: impl Read + Seek, options: &Options) -> Result<Vec<Record>
     let mut with_links = Vec::new();
     for sheet in &sheets {
         let head = rows(&mut workbook, &sheet.name, HEAD_ROWS, options)?;
-        if head.iter().flat_map(|row| &row.cells).any(|cell| looks_like_url(cell)) {
+        let shows_links = |row: &Record| match options.is_update {
+            true => known_names(&row.cells, options).is_some(),
+            false => row.cells.iter().any(|cell| looks_like_url(cell)),
+        };
+        if head.iter().any(shows_links) {
             with_links.push(sheet.name.clone());
         }
     }

@@ -27,7 +27,7 @@ pub struct Defaults {
     tags: Vec<String>,
     /// For rows that name no domain: a registered host
     #[arg(long, value_name = "HOST")]
-    domain: Option<String>,
+    pub domain: Option<String>,
 }
 
 /// Checked here, since an import would take a past date and make every link expired.

@@ -6,6 +6,7 @@ mod earlier;
 mod hosts;
 mod report;
 mod sending;
+mod update;
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use shortstop_link_files::{FileError, Options, Reader, Setting};
+use shortstop_link_files::{FileError, Options, Reader, Setting, UpdateReader};
 use shortstop_shared::error::quoted;
 use tokio::task::JoinHandle;
 
@@ -21,6 +22,7 @@ use self::batch::{Batch, Codes, Defaults};
 use self::dry_run::DryRun;
 use self::hosts::Hosts;
 use self::report::Report;
+use self::update::Consent;
 use super::api::Api;
 use super::exit::Exit;
 use super::input;
@@ -44,6 +46,12 @@ pub struct Import {
     /// A row that this job imported in the last 7 days is not made again [default: the file's name]
     #[arg(long, value_name = "NAME")]
     job: Option<String>,
+    /// Change the links that the rows name, and make none. It shows the differences, and asks first
+    #[arg(long, conflicts_with_all = ["output", "job", "expires", "tags"])]
+    update: bool,
+    /// With --update: do not ask
+    #[arg(long, short, requires = "update")]
+    yes: bool,
     #[command(flatten)]
     defaults: Defaults,
     #[command(flatten)]
@@ -126,7 +134,15 @@ fn open(path: &Path) -> Result<File> {
 }
 
 pub async fn run(import: Import, connection: &Connection, json: bool) -> Result<()> {
-    let Import { file, output, dry_run, job, defaults, reading } = import;
+    let Import { file, output, dry_run, job, update, yes, defaults, reading } = import;
+    if update {
+        let api = connection.open()?.with_long_retries();
+        let mut options = reading.options(String::new()).map_err(explained)?;
+        options.domain = defaults.domain;
+        let reader = UpdateReader::open(open(&file)?, &options).map_err(explained);
+        return update::run(reader.context("nothing was changed")?, &api, Consent::of(dry_run, yes), json)
+            .await;
+    }
     if let Some(output) = &output {
         if output.canonicalize().is_ok_and(|output| file.canonicalize().is_ok_and(|file| file == output)) {
             return Err(Exit::Usage.because("--output would replace the file itself. Name another.").into());

@@ -20,7 +20,7 @@ use crate::client::remarks::{PROGRESS, escaped, say};
 const MAX_HOSTS_NAMED: usize = 10;
 
 /// Lets the import finish when its reader, such as `head`, has gone.
-struct EvenIfClosed<W>(W);
+pub struct EvenIfClosed<W>(pub W);
 
 fn ignoring_closure<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(instead) } else { Err(error) })
@@ -66,6 +66,23 @@ pub struct Report {
     unregistered: BTreeSet<String>,
 }
 
+pub fn describe(summary: &FileSummary) {
+    let FileSummary { layout, rows, used_columns, unused_columns, .. } = summary;
+    say(format_args!(
+        "Layout: {layout}. Rows: {}. Columns read: {}.",
+        HumanCount(*rows),
+        used_columns.join(", ")
+    ));
+    if !unused_columns.is_empty() {
+        say(format_args!("Columns not read: {}.", unused_columns.join(", ")));
+    }
+}
+
+pub fn progress_bar(rows: u64) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
+    Ok(PROGRESS.add(ProgressBar::new(rows).with_style(style).with_finish(ProgressFinish::AndClear)))
+}
+
 impl Report {
     pub fn new(
         summary: &FileSummary,
@@ -74,15 +91,8 @@ impl Report {
         is_dry_run: bool,
         json: bool,
     ) -> Result<Self> {
-        let FileSummary { layout, rows, used_columns, unused_columns, .. } = summary;
-        say(format_args!(
-            "Layout: {layout}. Rows: {}. Columns read: {}.",
-            HumanCount(*rows),
-            used_columns.join(", ")
-        ));
-        if !unused_columns.is_empty() {
-            say(format_args!("Columns not read: {}.", unused_columns.join(", ")));
-        }
+        describe(summary);
+        let FileSummary { layout, rows, .. } = summary;
         let mut stdout = BufWriter::new(EvenIfClosed(io::stdout()));
         let listing = if json {
             write!(stdout, r#"{{"layout":{},"dry_run":{is_dry_run},"results":["#, json!(layout))?;
@@ -92,11 +102,8 @@ impl Report {
         } else {
             Listing::Nothing
         };
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
         let progress = match (&listing, &file) {
-            (Listing::Nothing, None | Some(OutputFile::Staged { .. })) => {
-                PROGRESS.add(ProgressBar::new(*rows).with_style(style).with_finish(ProgressFinish::AndClear))
-            }
+            (Listing::Nothing, None | Some(OutputFile::Staged { .. })) => progress_bar(*rows)?,
             _ => ProgressBar::hidden(),
         };
         progress.tick();

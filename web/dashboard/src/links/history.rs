@@ -1,5 +1,7 @@
 //! A link's history, in words.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use serde_json::Value;
 use shortstop_service::accounts::Actor;
@@ -77,6 +79,21 @@ pub fn in_words(session: &Session, field: &str, value: &Value) -> String {
     cut(&words, LONGEST_VALUE)
 }
 
+/// Each change's label, old value and new value.
+pub fn changes_in_words(
+    session: &Session,
+    changes: &BTreeMap<String, Change>,
+) -> Vec<(&'static str, String, String)> {
+    let worded = labels().filter_map(|(field, label)| {
+        let Change { from, to } = changes.get(field)?;
+        Some(match field {
+            "password" if from == to => (label, "the old one".into(), "a new one".into()),
+            _ => (label, in_words(session, field, from), in_words(session, field, to)),
+        })
+    });
+    worded.collect()
+}
+
 fn event(session: &Session, entry: HistoryEntry) -> Event {
     let what = match entry.action.as_str() {
         "created" => "Created",
@@ -87,14 +104,7 @@ fn event(session: &Session, entry: HistoryEntry) -> Event {
         "takedown_lifted" => "Takedown lifted",
         _ => "Edited",
     };
-    let changes = labels().filter_map(|(field, label)| {
-        let Change { from, to } = entry.changes.get(field)?;
-        Some(match field {
-            "password" if from == to => (label, "the old one".into(), "a new one".into()),
-            _ => (label, in_words(session, field, from), in_words(session, field, to)),
-        })
-    });
-    Event { what, at: entry.at, changes: changes.collect(), by: entry.by }
+    Event { what, at: entry.at, changes: changes_in_words(session, &entry.changes), by: entry.by }
 }
 
 pub async fn events(session: &Session, at: &LinkAddress, limit: usize) -> Result<Paged<Event>> {

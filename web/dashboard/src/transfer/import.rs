@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use axum::Json;
 use serde::Serialize;
-use shortstop_link_files::{FileSummary, Results, Row};
+use shortstop_link_files::{FileSummary, Reader, Results, Row};
 use shortstop_service::links::{Creation, ImportRow};
 use shortstop_shared::error::{ErrorCode, Fault};
 use shortstop_shared::{Error, Result};
@@ -15,13 +15,13 @@ use crate::answer::Answer;
 use crate::links::expiry;
 use crate::session::Session;
 
-const STEP_ROWS: usize = 5_000;
+pub(super) const STEP_ROWS: usize = 5_000;
 /// Of the user's cells, which come back in the result file.
-const STEP_BYTES: usize = 700_000;
+pub(super) const STEP_BYTES: usize = 700_000;
 /// No batch begins after this.
-const STEP_TIME: Duration = Duration::from_secs(5);
-const BATCH_ROWS: usize = 100;
-const REMARKS_SHOWN: usize = 20;
+pub(super) const STEP_TIME: Duration = Duration::from_secs(5);
+pub(super) const BATCH_ROWS: usize = 100;
+pub(super) const REMARKS_SHOWN: usize = 20;
 const IMPORTED_OTHERWISE: &str = "This row was imported before with other choices. \
     Choose the same again to get its link, or rename the file to make another.";
 
@@ -95,7 +95,8 @@ fn result_part(summary: &FileSummary, outcomes: &[Outcome<'_>], is_first: bool) 
 
 pub async fn step(upload: Upload) -> Answer<Json<Step>> {
     let from = upload.session.query.number("from")?.unwrap_or(0);
-    let reading = upload.read(move |reader| {
+    let reading = upload.read(move |file, options| {
+        let reader = Reader::open(file, options)?;
         let (summary, mut rows, mut bytes) = (reader.summary().clone(), Vec::new(), 0);
         for row in reader.skip(from).take(STEP_ROWS) {
             let row = row?;
@@ -130,6 +131,6 @@ pub async fn step(upload: Upload) -> Answer<Json<Step>> {
     Ok(Json(step))
 }
 
-fn is_transient(error: &Error) -> bool {
+pub(super) fn is_transient(error: &Error) -> bool {
     matches!(error.fault, Fault::Unavailable | Fault::TooMany { .. })
 }

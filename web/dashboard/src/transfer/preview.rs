@@ -1,9 +1,9 @@
-//! What an import would do, or the question that the file leaves open. Nothing is written.
+//! What an import would do, how an update reads its file, or what the file leaves open. Nothing is written.
 
 use std::collections::BTreeSet;
 
 use askama::Template;
-use shortstop_link_files::{FileError, FileSummary, Question, Reader, Setting};
+use shortstop_link_files::{FileError, FileSummary, Question, Reader, Setting, UpdateReader};
 use shortstop_service::domains;
 use shortstop_service::expiry::Duration;
 use shortstop_service::links::{ImportRow, LinkRequest};
@@ -31,6 +31,16 @@ struct FileOverview {
     first_faults: Vec<(u64, String)>,
 }
 
+enum Outcome {
+    Import(Box<FileOverview>),
+    /// The differences follow in steps of their own.
+    Update {
+        summary: FileSummary,
+        can_change_anything: bool,
+    },
+    Open(Question),
+}
+
 #[derive(Template)]
 #[template(path = "transfer/preview.html")]
 struct Preview<'a> {
@@ -39,15 +49,15 @@ struct Preview<'a> {
     /// The columns that the user keeps as metadata.
     kept: Vec<String>,
     expiries: Vec<(&'static str, String)>,
-    outcome: Result<FileOverview, Question>,
+    outcome: Outcome,
 }
 
 impl Preview<'_> {
     /// Whether the preview has a menu for this setting. Earlier answers to the others are carried along hidden.
     fn offers(&self, setting: &Setting) -> bool {
         match &self.outcome {
-            Ok(_) => COLUMN_SETTINGS.contains(setting),
-            Err(question) => question.setting == *setting,
+            Outcome::Open(question) => question.setting == *setting,
+            _ => COLUMN_SETTINGS.contains(setting),
         }
     }
 }
@@ -108,9 +118,20 @@ pub async fn show(upload: Upload) -> Answer {
     let service = &upload.session.service;
     // As the import does, since the user may have just added a host.
     let directory = service.visits.directory.reload(service.now()).await.map_err(Error::from)?.directory;
-    let outcome = match upload.read(move |reader| overview(reader, &directory)).await? {
-        Ok(overview) => Ok(overview),
-        Err(FileError::Ambiguous(question)) => Err(question),
+    let is_update = upload.session.query.get("mode") == "update";
+    let reading = upload.read(move |file, options| {
+        if !is_update {
+            return Ok(Outcome::Import(overview(Reader::open(file, options)?, &directory)?.into()));
+        }
+        let reader = UpdateReader::open(file, options)?;
+        Ok(Outcome::Update {
+            summary: reader.summary().clone(),
+            can_change_anything: reader.can_change_anything(),
+        })
+    });
+    let outcome = match reading.await? {
+        Ok(outcome) => outcome,
+        Err(FileError::Ambiguous(question)) => Outcome::Open(question),
         Err(error) => return Err(unreadable(error).into()),
     };
     let mut expiries = expiry::choices(Some(service.settings.default_expiry));

@@ -3,10 +3,10 @@
 use std::io::Cursor;
 use std::sync::{Arc, LazyLock};
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use http::HeaderName;
-use shortstop_link_files::{FileError, Options, Reader, Setting};
+use shortstop_link_files::{FileError, Options, Setting};
 use shortstop_redirect::header_text;
 use shortstop_service::Service;
 use shortstop_service::links::LinkRequest;
@@ -42,6 +42,14 @@ pub fn lacks_expiry(link: &LinkRequest) -> bool {
     link.alias.is_none() && link.expires_at.is_none() && link.expires_in.is_none()
 }
 
+/// A request from the page's script, whose form token is in a header since the body is no form.
+pub async fn script_request(request: Request, service: &Arc<Service>) -> Answer<(Session, Body)> {
+    let (mut request, body) = request.into_parts();
+    let session = Session::from_request_parts(&mut request, service).await?;
+    session.check_form_token(header_text(&request, &FORM_TOKEN))?;
+    Ok((session, body))
+}
+
 /// The body is the file. Its name and the answers are in the query.
 pub struct Upload {
     pub session: Session,
@@ -52,9 +60,7 @@ impl FromRequest<Arc<Service>> for Upload {
     type Rejection = Failure;
 
     async fn from_request(request: Request, service: &Arc<Service>) -> Answer<Self> {
-        let (mut request, body) = request.into_parts();
-        let session = Session::from_request_parts(&mut request, service).await?;
-        session.check_form_token(header_text(&request, &FORM_TOKEN))?;
+        let (session, body) = script_request(request, service).await?;
         let file = read_body(body, MAX_FILE_BYTES).await.map_err(|mut problem| {
             if problem.code == ErrorCode::TooLarge {
                 problem.detail = too_large();
@@ -72,10 +78,10 @@ impl Upload {
         ticked.map(|(_, column)| column.to_owned()).collect()
     }
 
-    /// Runs `work` on the file's rows, away from the threads that answer visitors.
+    /// Runs `work` on the file, away from the threads that answer visitors.
     pub async fn read<T: Send + 'static>(
         &self,
-        work: impl FnOnce(Reader<'static>) -> Result<T, FileError> + Send + 'static,
+        work: impl FnOnce(Cursor<Bytes>, &Options) -> Result<T, FileError> + Send + 'static,
     ) -> Answer<Result<T, FileError>> {
         let query = &self.session.query;
         let mut options = Options::for_job(query.get("name"));
@@ -90,7 +96,7 @@ impl Upload {
             }
         }
         let file = Cursor::new(self.file.clone());
-        let reading = READING.reserve()?.run(move || Reader::open(file, &options).and_then(work));
+        let reading = READING.reserve()?.run(move || work(file, &options));
         match reading.await? {
             Err(FileError::TooManyRows) => Err(Error::new(ErrorCode::TooLarge, too_large()).into()),
             outcome => Ok(outcome),

@@ -1,0 +1,10 @@
+//! A file's rows as changes to links that exist.
+
+mod change;
+mod comparison;
+mod reader;
+mod row;
+
+pub use change::Update;
+pub use comparison::{Compared, Difference, Verdict, compare};
+pub use reader::{UpdateLine, UpdateReader};
