@@ -17,7 +17,7 @@ async fn with_second_domain(host: Host) -> (Deployment, Shell) {
 /// By domain and code, without what belongs to one deployment.
 async fn links(shortstop: &Deployment) -> BTreeMap<String, Value> {
     let portable = |mut link: Value| {
-        let own = ["short_url", "owner", "created_by", "revision", "takedown_reason"];
+        let own = ["short_url", "owner", "created_by", "revision", "takedown_reason", "last_clicked"];
         link.as_object_mut().unwrap().retain(|field, _| !own.contains(&field.as_str()));
         (format!("{}/{}", link["domain"].as_str().unwrap_or_default(), link["code"].as_str().unwrap()), link)
     };

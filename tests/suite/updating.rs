@@ -5,6 +5,7 @@ use std::io::Cursor;
 use serde_json::{Value, json};
 use shortstop_link_files::{FileError, Options, Setting, UpdateReader};
 use shortstop_tests::deployment::{Deployment, Host};
+use shortstop_tests::eventually;
 
 use crate::shell::Shell;
 
@@ -148,6 +149,12 @@ async fn a_sheet_is_shown_then_applied_and_can_be_undone(host: Host) {
     assert_eq!(fields("b").await, json!([null, ["kept"], null, { "id": "1" }, false]));
     admin.get("/api/v1/links/d").await.is(404);
     shell.run(update).await.exits(3).says("Would change 0; 3 unchanged");
+
+    admin.post(&format!("/api/v1/jobs/{job}/undo"), json!({})).await.is(202);
+    eventually("the update is undone", async || {
+        (fields("a").await == before && fields("b").await == before).then_some(())
+    })
+    .await;
 }
 
 on_both_hosts!(an_unchanged_export_changes_nothing, a_sheet_is_shown_then_applied_and_can_be_undone);

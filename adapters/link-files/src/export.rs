@@ -32,7 +32,10 @@ const FIRST_COLUMNS: [&str; 17] = [
 /// A link's fields as the API names them, in the order that people see them.
 pub fn export_columns() -> impl Iterator<Item = &'static str> {
     let options = LINK_OPTIONS.iter().map(|option| option.view_name);
-    FIRST_COLUMNS.into_iter().chain(options.filter(|name| !FIRST_COLUMNS.contains(name)))
+    FIRST_COLUMNS
+        .into_iter()
+        .chain(options.filter(|name| !FIRST_COLUMNS.contains(name)))
+        .chain(["last_clicked"])
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +112,7 @@ fn cells(link: &LinkView) -> serde_json::Result<Vec<(&'static str, String)>> {
         ("domain", link.domain.clone().unwrap_or_default()),
         ("status", link.status.as_str().into()),
         ("clicks", link.clicks.to_string()),
+        ("last_clicked", link.last_clicked.map_or_default(|time| time.to_string())),
         ("created_at", link.created_at.to_string()),
         ("expires_at", link.expires_at.map_or_default(|end| end.to_string())),
         ("clicks_left", link.clicks_left.map_or_default(|left| left.to_string())),

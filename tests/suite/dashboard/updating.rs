@@ -24,11 +24,9 @@ async fn only_the_differences_that_were_shown_are_applied(host: Host) {
     assert_eq!(found["differences"][0].as_array().unwrap()[2..], ["Title", "Old", "New"]);
 
     assert_eq!(api.edit("a", json!({ "tags": ["meanwhile"] })).await.is(200)["title"], "Old");
-    let first = user.upload("update", json!([found["pending"][0]]).to_string()).await.is(200);
-    let job = first["job"].as_str().unwrap();
-    let second =
-        user.upload(&format!("update?job={job}"), json!([found["pending"][1]]).to_string()).await.is(200);
-    assert_eq!((&second["page"], &second["changed"]), (&json!(format!("/app/jobs/{job}")), &json!(1)));
+    let job = user.upload("update", "[]").await.is(200)["job"].as_str().unwrap().to_owned();
+    let step = user.upload(&format!("update?job={job}"), found["pending"].to_string()).await.is(200);
+    assert_eq!((&step["page"], &step["changed"]), (&json!(format!("/app/jobs/{job}")), &json!(2)));
     let link = api.get("/api/v1/links/a").await.is(200);
     assert_eq!((&link["title"], &link["tags"]), (&json!("New"), &json!(["meanwhile"])));
 }

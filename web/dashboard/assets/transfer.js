@@ -132,7 +132,8 @@ function nextChanges() {
 
 async function updateRest() {
   while (!run.isDone) {
-    const changes = nextChanges();
+    // The job begins with no changes, so that a lost answer cannot leave any in another.
+    const changes = run.job ? nextChanges() : [];
     const step = await (await send("update", [["job", run.job ?? ""]], JSON.stringify(changes))).json();
     run.pending.splice(0, changes.length, ...step.pending);
     for (const count of ["changed", "failed"]) run[count] += step[count];
@@ -141,7 +142,7 @@ async function updateRest() {
     if (step.page) Object.assign(byId("job"), { href: step.page, hidden: false });
     const counts = `${number(run.changed)} changed, ${number(run.unchanged)} unchanged`;
     showProgress({ done: run.rows - run.pending.length, rows: run.rows }, counts);
-    if (step.pending.length === changes.length) throw new Error(`${step.paused} What is done is saved.`);
+    if (step.paused && step.pending.length === changes.length) throw new Error(`${step.paused} What is done is saved.`);
   }
 }
 

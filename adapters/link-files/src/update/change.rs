@@ -15,7 +15,7 @@ pub struct Update {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
     pub change: Map<String, Value>,
-    /// Each time that a spreadsheet may have shortened, with the times that it could have been.
+    /// Each time that a spreadsheet may have cut to its date, with the times that it could have been.
     #[serde(skip)]
     pub(super) rough_times: Vec<(&'static str, RangeInclusive<Timestamp>)>,
 }

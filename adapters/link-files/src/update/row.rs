@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use shortstop_service::destination::parse_host;
 use shortstop_service::expiry::DateMeans;
@@ -17,8 +17,6 @@ use crate::mapping::{Cells, Fault};
 
 /// Far more than a link can hold, and far less than a batch.
 const MAX_ROW_BYTES: usize = 400_000;
-/// How far rounding can move a time: 23:59:59.999 is shown as midnight.
-const ROUNDING: SignedDuration = SignedDuration::from_millis(999);
 
 pub fn update(cells: &Cells, notes: &mut Vec<String>) -> Result<Update, Fault> {
     let (domain, code) = name(cells)?;
@@ -121,6 +119,7 @@ fn add_metadata_values(change: &mut Map<String, Value>, values: Vec<(&str, Optio
     *whole = entries.into();
 }
 
+/// The dates that have no time of day. The server sees through a time that has only lost its seconds.
 fn rough_times(cells: &Cells) -> Vec<(&'static str, RangeInclusive<Timestamp>)> {
     if cells.mapping.is_json {
         return Vec::new();
@@ -132,12 +131,7 @@ fn rough_times(cells: &Cells) -> Vec<(&'static str, RangeInclusive<Timestamp>)> 
         // What is no date, such as "never", has been dealt with.
         let read = |date_means| cells.time(field, date_means).ok()??.parse::<Timestamp>().ok();
         let (Some(first), Some(last)) = (read(DateMeans::Start), read(DateMeans::End)) else { continue };
-        if first != last {
-            spans.push((name, first..=last));
-        } else if first.subsec_nanosecond() == 0 {
-            let moved = |by| first.checked_add(by).unwrap_or(first);
-            spans.push((name, moved(-ROUNDING)..=moved(ROUNDING)));
-        }
+        spans.extend((first != last).then_some((name, first..=last)));
     }
     spans
 }

@@ -109,6 +109,7 @@ fn ask() -> Result<()> {
 /// Puts what happened in place of the report's differences.
 async fn apply(updates: &[Update], sender: &mut Sender<'_>, report: &mut Report) -> Result<()> {
     let progress = progress_bar(updates.len() as u64)?;
+    sender.begin().await?;
     let mut planned = std::mem::take(&mut report.changed).into_iter();
     for batch in updates.chunks(MAX_BATCH_ROWS) {
         for (result, (line, shown)) in sender.send(batch).await?.into_iter().zip(&mut planned) {

@@ -42,6 +42,11 @@ impl<'a> Sender<'a> {
         Self { api, is_dry_run: false, job: None }
     }
 
+    /// Begins the job before anything is changed, so that a lost answer cannot leave changes in another.
+    pub async fn begin(&mut self) -> Result<()> {
+        self.request(Vec::new()).await.map(drop)
+    }
+
     /// Each update's difference, or why it was refused.
     pub async fn send(&mut self, updates: &[Update]) -> Result<Vec<Result<Difference, String>>> {
         let mut waiting: VecDeque<_> = updates.iter().enumerate().collect();
