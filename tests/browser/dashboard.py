@@ -284,14 +284,14 @@ class Dashboard(unittest.TestCase):
         self.link("two", title="Kept")
         app.press("Import and export")
         app.one("#mode-update").click()
-        self.upload("titles.csv", f"Ref,title\none,{MARKUP}\ntwo,Kept\nthree,Unknown".encode())
+        self.upload("titles.csv", f"Ref,title\none,{MARKUP[1:]}\ntwo,Kept\nthree,Unknown".encode())
         app.choose("alias-column", "Ref")
         app.sees("1 link to change, 1 unchanged, 1 left out.")
-        self.assertIn(MARKUP, app.one(".differences").text)
+        self.assertIn(MARKUP[1:], app.one(".differences").text)
         self.assertEqual((app.api("/links/one")["title"], app.audit()), ("Old", []))
         app.press("Change 1 link")
         app.sees("Done: 1 changed, 1 unchanged, 1 failed.")
-        self.assertEqual(app.api("/links/one")["title"], MARKUP)
+        self.assertEqual(app.api("/links/one")["title"], MARKUP[1:])
         self.assertIn("/app/jobs/", app.one("#job").get_attribute("href"))
 
     def test_a_reload_makes_no_second_key(self) -> None:

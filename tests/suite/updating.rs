@@ -21,6 +21,7 @@ fn changes(file: &str) -> Value {
 
 #[test]
 fn an_empty_cell_clears_and_an_absent_one_changes_nothing() {
+    assert!(read("code,expires\na,#N/A\n").unwrap()[0].as_str().unwrap().contains("formula's error"));
     assert_eq!(
         changes(
             "Spring links\n\nCode;URL;Title;Expires;Password;Paused;Status;Clicks;metadata.id\na;;;;;;paused;7;\n"

@@ -20,6 +20,7 @@ const MAX_ROW_BYTES: usize = 400_000;
 
 pub fn update(cells: &Cells, notes: &mut Vec<String>) -> Result<Update, Fault> {
     let (domain, code) = name(cells)?;
+    require_no_failed_lookup(cells)?;
     let update = Update { code, domain, change: change(cells, notes)?, rough_times: rough_times(cells) };
     if update.bytes() > MAX_ROW_BYTES {
         return Err(Fault::Row("The row is too long to be a link.".into()));
@@ -56,6 +57,16 @@ fn name(cells: &Cells) -> Result<(Option<String>, String), Fault> {
     match hosts.find(|(_, other)| domain.as_ref().is_some_and(|host| !is_same_host(host, other))) {
         Some((field, _)) => Err(differs(field)),
         None => Ok((domain, code.to_string())),
+    }
+}
+
+/// `#N/A` would otherwise pass for an empty cell, and lift an expiry or a limit. In a label it shows as text.
+fn require_no_failed_lookup(cells: &Cells) -> Result<(), Fault> {
+    let fields = cells.mapping.columns.fields.iter().map(|(field, _)| *field);
+    let mut conditions = fields.filter(|field| field.is_changeable() && !field.is_label());
+    match conditions.find(|field| cells.text(*field) == Some("#N/A")) {
+        Some(field) => Err(cells.refuse(field, "is a formula's error. Correct it, or empty the cell")),
+        None => Ok(()),
     }
 }
 
