@@ -73,6 +73,7 @@ mod statistics;
 mod store_contract;
 mod sweeping;
 mod template;
+mod updating;
 mod upgrading;
 mod visiting;
 mod workspaces;

@@ -6,6 +6,8 @@ use shortstop_service::links::{LINK_OPTIONS, LinkView, ValueKind, is_set};
 
 use shortstop_service::formula::{guard, writer};
 
+use crate::cells::trimmed;
+
 /// Scripts may count on these columns' places, so later ones come after them.
 const FIRST_COLUMNS: [&str; 17] = [
     "short_url",
@@ -30,7 +32,10 @@ const FIRST_COLUMNS: [&str; 17] = [
 /// A link's fields as the API names them, in the order that people see them.
 pub fn export_columns() -> impl Iterator<Item = &'static str> {
     let options = LINK_OPTIONS.iter().map(|option| option.view_name);
-    FIRST_COLUMNS.into_iter().chain(options.filter(|name| !FIRST_COLUMNS.contains(name)))
+    FIRST_COLUMNS
+        .into_iter()
+        .chain(options.filter(|name| !FIRST_COLUMNS.contains(name)))
+        .chain(["last_clicked"])
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,6 +112,7 @@ fn cells(link: &LinkView) -> serde_json::Result<Vec<(&'static str, String)>> {
         ("domain", link.domain.clone().unwrap_or_default()),
         ("status", link.status.as_str().into()),
         ("clicks", link.clicks.to_string()),
+        ("last_clicked", link.last_clicked.map_or_default(|time| time.to_string())),
         ("created_at", link.created_at.to_string()),
         ("expires_at", link.expires_at.map_or_default(|end| end.to_string())),
         ("clicks_left", link.clicks_left.map_or_default(|left| left.to_string())),
@@ -125,7 +131,8 @@ fn option_cell(kind: ValueKind, json: String) -> serde_json::Result<String> {
         ValueKind::Count | ValueKind::List | ValueKind::Map => json,
         ValueKind::Text | ValueKind::Url | ValueKind::Time => serde_json::from_str(&json)?,
         ValueKind::Tags => match serde_json::from_str::<Vec<String>>(&json)? {
-            tags if tags.iter().any(|tag| tag.contains([',', '['])) => json,
+            // A sheet that has lost some of these columns is split at any of the separators.
+            tags if tags.iter().any(|tag| tag.contains([',', ';', '|', '[']) || trimmed(tag) != tag) => json,
             tags => tags.join(", "),
         },
     })
