@@ -13,9 +13,7 @@ use super::link_name::short_url;
 use super::session::Session;
 
 fn fields() -> Vec<&'static str> {
-    shortstop_link_files::export_columns()
-        .chain(["last_clicked", "takedown_reason", "created_by_name"])
-        .collect()
+    shortstop_link_files::export_columns().chain(["takedown_reason", "created_by_name"]).collect()
 }
 
 #[derive(clap::Args)]
