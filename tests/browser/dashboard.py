@@ -291,7 +291,7 @@ class Dashboard(unittest.TestCase):
         app.one("#tick-page").click()
         app.one("[data-link] .tick").click()
         app.choose("action", "Tag")
-        app.press("24 selected")
+        app.press("Change 24 selected")
         app.type("add_tags", MARKUP)
         for button in ["Preview", "Tag 24 links"]:
             for look in [(1280, "light"), (340, "dark")]:
@@ -304,7 +304,7 @@ class Dashboard(unittest.TestCase):
         # Too many to be done before the answer, so the page follows the job.
         app.open("/app?tag=many")
         app.choose("action", "Pause")
-        app.press("All 250")
+        app.press("Change all 250")
         app.press("Pause 250 links")
         app.sees("Changed\n250")
         app.confirm("Undo")
@@ -384,7 +384,7 @@ class Dashboard(unittest.TestCase):
         sections += [f"accounts/{account}", "domains", "domains/go.example.org", "settings", "audit", "workspaces"]
         sections += ["security", "security/second-factor", f"workspaces/{team}", f"keys?workspace={team}"]
         paths = ["/app", "/app?made=rules", "/app?tag=none", f"/app?workspace={team}", "/gate", "/rules+"]
-        paths += ["/app?near=rulse", "/app?all_workspaces=true&sort=last_clicked"]
+        paths += ["/app?near=rulse", f"/app?all_workspaces=true&sort=last_clicked&tag={'t' * 64}"]
         paths += ["/app/tags", "/app/jobs", f"/app/jobs/{job}"]
         paths += [f"/app/links/{link}" for link in links]
         for path in [*paths, *(f"/app/{name}" for name in sections), "/app/sign-in"]:

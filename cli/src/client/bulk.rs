@@ -41,16 +41,16 @@ pub struct Bulk {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Changes")]
 struct ChangeFlags {
-    /// Repeat it for several
+    /// Add this tag, and keep the others. Repeat it for several
     #[arg(long, value_name = "TAG")]
     add_tag: Vec<String>,
-    /// Repeat it for several
+    /// Remove this tag. Repeat it for several
     #[arg(long, value_name = "TAG")]
     remove_tag: Vec<String>,
     /// Set this key, and keep the others. Repeat it for several
     #[arg(long, value_name = "KEY=VALUE")]
     set_metadata: Vec<String>,
-    /// Repeat it for several
+    /// Remove this key. Repeat it for several
     #[arg(long, value_name = "KEY")]
     remove_metadata: Vec<String>,
     /// Replace the beginning of each destination, in rules too
@@ -111,7 +111,7 @@ fn in_lines(Preview { count, examples }: &Preview) -> Vec<String> {
     let mut lines = vec![format!("Links that match: {}.", HumanCount(*count))];
     for Example { difference, refusal } in examples {
         lines.push(escaped(&difference.short_url));
-        lines.extend(refusal.iter().map(|why| format!("  cannot be changed: {}", escaped(why))));
+        lines.extend(refusal.iter().map(|why| format!("  refused: {}", escaped(why))));
         let changes = difference.changes.iter();
         lines.extend(changes.map(|(field, change)| format!("  {}", change_in_words(field, change))));
     }

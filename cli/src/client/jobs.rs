@@ -37,6 +37,7 @@ const POLL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(subcommand_negates_reqs = true, arg_required_else_help = true)]
+#[command(override_usage = "shortstop job [OPTIONS] <ID>\n       shortstop job [OPTIONS] <COMMAND>")]
 pub struct Job {
     #[command(subcommand)]
     command: Option<Command>,

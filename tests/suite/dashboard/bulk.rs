@@ -55,6 +55,7 @@ async fn the_address_holds_the_search_and_the_export_follows_it() {
     shows(&admin.get("/app?q=kept&created_to=soon").await, 400, "is not a date");
 
     let page = admin.get("/app?tag=x&sort=code").await.text();
+    assert!(page.contains("href=\"/app?sort=code\" aria-label=\"Remove the filter Tag: x\""));
     let export = attribute(between(&page, "id=\"export-matches\"", ">").unwrap(), "action").unwrap();
     let step = admin.get(&format!("{export}&status=&format=jsonl")).await.json();
     let code = |line| serde_json::from_str::<Value>(line).unwrap()["code"].take();

@@ -111,7 +111,7 @@ if (one("#results")) keepSearching(one("#results"));
 function showSelection() {
   const [boxes, ticked] = [all("[form=bulk]").length, all("[form=bulk]:checked").length];
   Object.assign(one("#tick-page"), { checked: ticked === boxes, indeterminate: ticked > 0 && ticked < boxes });
-  Object.assign(one("#bulk [value=selected]"), { disabled: !ticked, textContent: `${ticked} selected` });
+  Object.assign(one("#bulk [value=selected]"), { disabled: !ticked, textContent: `Change ${ticked || ""} selected` });
 }
 on("change", "[form=bulk]", showSelection);
 on("change", "#tick-page", ({ checked }) => {

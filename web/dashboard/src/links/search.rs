@@ -8,23 +8,25 @@ use shortstop_shared::Result;
 use crate::answer::address;
 use crate::session::Session;
 
-/// The filters that stay out of sight until they are used.
-pub const FOLDED: [&str; 13] = [
-    "tag",
-    "tag_match",
-    "untagged",
-    "clicked",
-    "domain",
-    "host",
-    "created_by",
-    "created_from",
-    "created_to",
-    "expires_from",
-    "expires_to",
-    "metadata",
-    "all_workspaces",
+/// The filters that are folded away, each with the words that go before its value when it is in use.
+const FOLDED: [(&str, &str); 14] = [
+    ("tag", "Tag:"),
+    ("tag_match", "Of those tags:"),
+    ("untagged", "Untagged:"),
+    ("clicked", "Clicked:"),
+    ("domain", "On"),
+    ("host", "Leads to"),
+    ("created_by", "Created by"),
+    ("created_from", "Created from"),
+    ("created_to", "Created to"),
+    ("expires_from", "Expires from"),
+    ("expires_to", "Expires to"),
+    ("metadata", "Metadata:"),
+    ("codes", "Code:"),
+    ("all_workspaces", "Every workspace:"),
 ];
-const OTHER_FILTERS: [&str; 4] = ["q", "status", "near", "codes"];
+const OTHER_FILTERS: [&str; 3] = ["q", "status", "near"];
+const MOST_APPLIED_SHOWN: usize = 30;
 const ORDERING: [&str; 2] = ["sort", "order"];
 
 /// Each with its name in an address, its label, and the order that people expect first.
@@ -36,8 +38,16 @@ const SORTS: [(Sort, &str, &str, Order); 5] = [
     (Sort::Code, "code", "Code", Order::Asc),
 ];
 
+fn label_of(name: &str) -> Option<&'static str> {
+    FOLDED.iter().find(|(folded, _)| *folded == name).map(|(_, label)| *label)
+}
+
+fn within<'a>(session: &'a Session, path: &str, pairs: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    address(path, [("workspace", session.team())].into_iter().chain(pairs))
+}
+
 fn filters(session: &Session) -> impl Iterator<Item = (&str, &str)> {
-    let is_filter = |name| FOLDED.contains(&name) || OTHER_FILTERS.contains(&name);
+    let is_filter = |name| label_of(name).is_some() || OTHER_FILTERS.contains(&name);
     session.query.fields().filter(move |(name, value)| is_filter(*name) && !value.trim().is_empty())
 }
 
@@ -60,12 +70,27 @@ pub fn read(session: &Session) -> Result<Search> {
 
 /// Another page, with the same search.
 pub fn carried_to(session: &Session, path: &str) -> String {
-    address(path, [("workspace", session.team())].into_iter().chain(parameters(session)))
+    within(session, path, parameters(session))
 }
 
 /// The values of a filter that can be repeated, and a blank for one more.
 pub fn values_and_blank<'a>(session: &'a Session, name: &str) -> Vec<&'a str> {
     filters(session).filter(|(other, _)| *other == name).map(|(_, value)| value).chain([""]).collect()
+}
+
+/// Each folded filter that is in use, in words, and the list's address without it.
+pub fn applied(session: &Session) -> Vec<(String, String)> {
+    let worded = filters(session).filter_map(|filter @ (name, value)| {
+        let value = match (name, value) {
+            ("untagged" | "clicked" | "all_workspaces", "true") => "yes",
+            ("untagged" | "clicked" | "all_workspaces", "false") => "no",
+            _ => value,
+        };
+        let others = parameters(session).filter(|other| *other != filter);
+        Some((format!("{} {value}", label_of(name)?), within(session, "/app", others)))
+    });
+    // Each address repeats all the others, so a page must not hold very many.
+    worded.take(MOST_APPLIED_SHOWN).collect()
 }
 
 pub struct SortLink {
@@ -80,7 +105,6 @@ pub fn sort_links(session: &Session, present: &Arrangement) -> [SortLink; 5] {
         let order = (present.sort.unwrap_or_default() == sort).then(|| present.order.unwrap_or_default());
         let ascends = order.map_or(first == Order::Asc, |order| order == Order::Desc);
         let ordering = [("sort", name), ("order", if ascends { "asc" } else { "" })];
-        let pairs = [("workspace", session.team())].into_iter().chain(filters(session)).chain(ordering);
-        SortLink { label, href: address("/app", pairs), order }
+        SortLink { label, href: within(session, "/app", filters(session).chain(ordering)), order }
     })
 }
