@@ -15,7 +15,24 @@ from api import Client, chunks
 from load import wrk
 from processes import peak_mib, print_table, scratch, serve
 
-WORDS = "spring summer winter sale offer menu café größe 東京 продажа guide event ticket report news video".split()
+WORDS = [
+    "spring",
+    "summer",
+    "winter",
+    "sale",
+    "offer",
+    "menu",
+    "café",
+    "größe",
+    "東京",
+    "продажа",
+    "guide",
+    "event",
+    "ticket",
+    "report",
+    "news",
+    "video",
+]
 SEARCHES = [
     "links?",
     "links?q=needle",

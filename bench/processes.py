@@ -56,11 +56,13 @@ class Server:
 
 
 @contextmanager
-def serve(data: Path, *flags: Any, launcher: Sequence[Any] = ()) -> Iterator[Server]:
+def serve(
+    data: Path, *flags: Any, launcher: Sequence[Any] = (), variables: dict[str, str] | None = None
+) -> Iterator[Server]:
     """`shortstop serve` with its default settings, but for `flags`. A `launcher` must become the command."""
     began = time.perf_counter()
     command = [*launcher, SHORTSTOP, "serve", "--listen", "127.0.0.1:0", "--data", data, *flags]
-    environment = {"SHORTSTOP_ADMIN_KEY": KEY, "SHORTSTOP_LOG": "warn", **NO_AWS}
+    environment = {"SHORTSTOP_ADMIN_KEY": KEY, "SHORTSTOP_LOG": "warn", **NO_AWS, **(variables or {})}
     with running(command, env=environment, stdout=subprocess.PIPE) as process:
         greeting = ""
         for line in process.stdout or ():

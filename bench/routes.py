@@ -105,6 +105,21 @@ def every_request(admin: Client) -> tuple[list[Request], list[Request]]:
         admin.ok("PUT", "/api/v1/workspaces/{}/members/{}".format(*subject.split()), {"role": "viewer"})
         return subject
 
+    def tagged() -> str:
+        tag = unique()
+        admin.seed(link(number) | {"tags": [tag]} for number in range(100))
+        return tag
+
+    def bulk_change() -> Any:
+        return {"filter": {"tag": tagged()}, "change": {"title": "Changed"}}
+
+    def bulk_job() -> str:
+        return made("bulk", bulk_change())
+
+    def update() -> Any:
+        return {"links": [{"code": code, "change": {"title": "New"}} for code in admin.seed(map(link, range(100)))]}
+
+    job = bulk_job()
     requests = [
         Request("Redirect, cached", "GET", "/{code}"),
         Request("Redirect, not cached", "GET", "/{code}", subject=new_link),
@@ -188,6 +203,14 @@ def every_request(admin: Client) -> tuple[list[Request], list[Request]]:
         Request("Take down an account", "POST", accounts + "/{id}/takedown", subject=lambda: account),
         Request("Poll a job", "GET", "/api/v1/jobs/{id}", subject=lambda: f"takedown-{account}"),
         Request("Take down a workspace", "POST", f"{workspaces}/takedown", subject=empty_team),
+        Request("List tags", "GET", "/api/v1/tags"),
+        Request("Rename a tag on 100 links", "PATCH", "/api/v1/tags/{tag}", lambda: {"name": "new"}, subject=tagged),
+        Request("Remove a tag from 100 links", "DELETE", "/api/v1/tags/{tag}", subject=tagged),
+        Request("Change 100 links", "POST", "/api/v1/bulk", bulk_change),
+        Request("Update 100 rows", "POST", "/api/v1/import/update", update),
+        Request("Undo 100 changes", "POST", "/api/v1/jobs/{id}/undo", subject=bulk_job),
+        Request("List jobs", "GET", "/api/v1/jobs"),
+        Request("List a job's failures", "GET", "/api/v1/jobs/{id}/failures", subject=lambda: job),
         # Last, since they start a sweep.
         Request("Unblock 1,000", "POST", "/api/v1/blocklist/remove", entries),
         Request("Block 1,000", "POST", "/api/v1/blocklist", entries),

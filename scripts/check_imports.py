@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Checks that crates depend only on the layers below them, and that no files import each other in a circle."""
+"""Checks that crates depend only on the layers below them, that no files import each other in a circle,
+and that no manifest turns off tests that exist."""
 
 import graphlib
 import json
@@ -37,6 +38,14 @@ def misplaced_dependencies(folder: str, package: Any) -> Iterator[str]:
     for dependency in package["dependencies"]:
         if "path" in dependency and not str(Path(dependency["path"]).relative_to(ROOT)).startswith(allowed):
             yield f"{folder} must not depend on {dependency['name']}"
+
+
+def skipped_tests(folder: str, package: Any) -> Iterator[str]:
+    """A crate without tests turns them off, to save building them. One that gains some must turn them on."""
+    text = "".join(file.read_text() for file in (ROOT / folder / "src").rglob("*.rs"))
+    for kind, sign in [("test", r"#\[cfg\(test\)\]"), ("doctest", r"(?m)^\s*//[/!] ```")]:
+        if re.search(sign, text) and not any(target[kind] for target in package["targets"]):
+            yield f"{folder} has tests that `{kind} = false` skips"
 
 
 def names(text: str) -> Iterator[Name]:
@@ -87,6 +96,7 @@ def main() -> None:
         folder = str(Path(package["manifest_path"]).parent.relative_to(ROOT))
         if folder != "tests":
             faults.extend(misplaced_dependencies(folder, package))
+            faults.extend(skipped_tests(folder, package))
             if circle := Crate(ROOT / folder / "src").circle():
                 faults.append(f"{folder} has a circle of imports: {' -> '.join(circle)}")
     if "shortstop-service" in cargo("tree", "--package", "shortstop-redirect-function", "--edges", "normal"):

@@ -44,7 +44,7 @@ async fn a_site_moves_and_the_move_is_undone_but_for_later_edits(host: Host) {
         .await
         .is(202);
     shortstop.propagate();
-    let change = json!({ "replace_url": { "from": "old.example", "to": "new.example" }, "add_tags": ["moved"], "password": "second" });
+    let change = json!({ "replace_url": { "from": "https://old.example", "to": "https://new.example" }, "add_tags": ["moved"], "password": "second" });
     let request = json!({ "filter": { "host": "old.example" }, "change": change, "dry_run": true });
     let preview = owner.post("/api/v1/bulk", request).await.is(200);
     assert_eq!(
@@ -94,7 +94,8 @@ async fn a_site_moves_and_the_move_is_undone_but_for_later_edits(host: Host) {
 
     for (filter, change) in [
         (json!({}), json!({ "paused": true })),
-        (json!({ "q": " ", "tag": "", "tag_match": "any" }), json!({ "paused": true })),
+        (json!({ "tag": " ", "status": "active" }), json!({ "paused": true })),
+        (json!({ "tag_match": "any" }), json!({ "paused": true })),
         (json!({ "tags": "a" }), json!({ "paused": true })),
         (json!({ "codes": [] }), json!({ "paused": true })),
         (json!({ "status": "all" }), json!({})),

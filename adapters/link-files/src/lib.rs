@@ -55,4 +55,4 @@ pub use question::{Question, Setting};
 pub use reader::{Reader, Row};
 pub use results::{Results, short_urls_in};
 pub use table::FileSummary;
-pub use update::{Compared, Difference, Update, UpdateLine, UpdateReader, Verdict, compare};
+pub use update::{Compared, Update, UpdateLine, UpdateReader, Verdict, compare};

@@ -96,8 +96,7 @@ impl ChangeFlags {
 }
 
 fn require_deliberate(filter: &Filter) -> Result<()> {
-    // A blank value is no condition, so a script's unset variable would widen the change.
-    let why = if filter.pairs().iter().any(|(_, value)| value.trim().is_empty()) {
+    let why = if filter.has_blank() {
         "A filter or a link is blank, so nothing was changed."
     } else if filter.is_empty() {
         "Name some links, or give a filter. For every link, deleted ones too, give --status all."

@@ -169,7 +169,7 @@ mod tests {
     #[test]
     fn a_replacement_keeps_to_whole_hosts_and_single_slashes() {
         for (from, to, url, expected) in [
-            ("old.example", "new.example", "https://old.example/a?b#c", "https://new.example/a?b#c"),
+            ("example.org", "example.net", "https://example.org/a?b#c", "https://example.net/a?b#c"),
             ("https://OLD.example/", "https://new.example", "https://old.example/a", "https://new.example/a"),
             (
                 "https://old.example",

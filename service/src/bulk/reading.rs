@@ -7,7 +7,7 @@ use shortstop_shared::store::Stored;
 use super::record::{BulkJob, FAILURE_PREFIX, Failure, Task, is_bulk_job};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
-use crate::jobs::{JobFailure, JobView};
+use crate::jobs::{JobFailure, JobStatus, JobView};
 use crate::paging::{PageRequest, Paged};
 
 fn may_read(caller: &Caller, job: &BulkJob) -> bool {
@@ -16,8 +16,10 @@ fn may_read(caller: &Caller, job: &BulkJob) -> bool {
     is_maker || (is_here && caller.can(Permission::Audit)) || caller.can(Permission::Oversee)
 }
 
-fn view_of(job: BulkJob, now: Timestamp) -> JobView {
+fn view_of(job: BulkJob, maker: String, now: Timestamp) -> JobView {
     let is_move = matches!(job.task, Task::Move { .. } | Task::Undo { moved_to: Some(_), .. });
+    // The undo of a job that stopped early can only estimate it.
+    let total = if job.status() == JobStatus::Done { job.counts.examined() } else { job.total };
     JobView {
         status: job.status(),
         undoable: job.is_undoable(now),
@@ -28,7 +30,8 @@ fn view_of(job: BulkJob, now: Timestamp) -> JobView {
         moved: if is_move { job.counts.changed } else { 0 },
         description: Some(job.description),
         created_by: Some(job.mandate.account.0.into()),
-        total: Some(job.total),
+        created_by_name: Some(maker),
+        total: Some(total),
         changed: job.counts.changed,
         skipped: job.counts.skipped,
         failed: job.counts.failed,
@@ -47,7 +50,9 @@ impl Service {
     }
 
     pub(crate) async fn show_bulk_job(&self, caller: &Caller, id: &str) -> Result<JobView> {
-        let mut view = view_of(self.readable_job(caller, id).await?.value, self.now());
+        let job = self.readable_job(caller, id).await?.value;
+        let maker = self.names(vec![job.mandate.account.clone()]).await?.concat();
+        let mut view = view_of(job, maker, self.now());
         if view.failed > 0 {
             view.failures = self.job_failures(caller, id, &PageRequest::default()).await?.items;
         }
@@ -79,6 +84,8 @@ impl Service {
         let mut page =
             self.page_of_group::<BulkJob>(caller, &BulkJob::group(&caller.workspace.id), request).await?;
         page.items.retain(|job| may_read(caller, job));
-        Ok(page.map(|job| view_of(job, self.now())))
+        let mut makers =
+            self.names(page.items.iter().map(|job| job.mandate.account.clone()).collect()).await?.into_iter();
+        Ok(page.map(|job| view_of(job, makers.next().unwrap_or_default(), self.now())))
     }
 }

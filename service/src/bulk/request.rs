@@ -16,7 +16,7 @@ use crate::accounts::{Caller, Permission};
 use crate::catalog::{Filter, Keys};
 use crate::field::{line, refusal};
 use crate::jobs::JobView;
-use crate::links::LinkState;
+use crate::links::LINK_OPTIONS;
 
 pub const MAX_BULK_LINKS: usize = 1_000_000;
 const MAX_RUNNING: usize = 10;
@@ -63,7 +63,9 @@ struct Plan {
 impl Service {
     async fn plan(&self, caller: &Caller, request: BulkRequest) -> Result<Plan> {
         caller.require(Permission::Change)?;
-        if request.filter.is_empty() {
+        if request.filter.has_blank() {
+            return Err(refusal("filter", "must not have a blank value".into()));
+        } else if request.filter.is_empty() {
             return Err(refusal(
                 "filter",
                 "must not be empty. For every link, give `\"status\": \"all\"`".into(),
@@ -129,7 +131,7 @@ impl Service {
         let (before, ..) = self.link_state(key).await?;
         let mut link = own_link(caller, &before)?.clone();
         plan.change.apply(&mut link, self.now())?;
-        let mut after: LinkState = self.edited(caller, before.clone(), link).await?;
+        let mut after = self.edited(caller, before.clone(), link).await?;
         if let Some(to) = &plan.to {
             self.require_open_domain(key.0, to).await?;
             after.claim.owner = to.clone();
@@ -211,13 +213,27 @@ impl Service {
     }
 }
 
-/// Such as `Change title, add_tags where tag is "spring"`.
+/// Such as `Change title, tags where tag is "spring"`.
 fn describe(filter: &Filter, change: &CheckedChange) -> String {
-    let conditions = Filter { codes: Vec::new(), ..filter.clone() };
-    let conditions =
-        conditions.pairs().into_iter().map(|(name, value)| format!("{name} is {}", quoted(&value)));
-    let chosen =
-        (!filter.codes.is_empty()).then(|| format!("the link is one of {} chosen", filter.codes.len()));
-    let conditions: Vec<_> = chosen.into_iter().chain(conditions).take(10).collect();
-    format!("Change {} where {}", change.fields().join(", "), conditions.join(" and "))
+    let noun = |field: String| match field.as_str() {
+        "add_tags" | "remove_tags" => "tags".into(),
+        "set_metadata" => "metadata".into(),
+        "url" | "replace_url" => "destination".into(),
+        "expires_at" => "expiry".into(),
+        "paused" | "deleted" => "status".into(),
+        _ => {
+            LINK_OPTIONS.iter().find(|option| option.name == field).map_or(field, |option| option.noun.into())
+        }
+    };
+    let mut nouns: Vec<String> = change.fields().into_iter().map(noun).collect();
+    nouns.sort();
+    nouns.dedup();
+    let conditions = Filter { codes: Vec::new(), ..filter.clone() }.pairs();
+    let condition =
+        |(name, value): (String, String)| format!("{} is {}", name.replace('_', " "), quoted(&value));
+    let conditions: Vec<_> = conditions.into_iter().take(10).map(condition).collect();
+    let links = if filter.codes.is_empty() { "links" } else { "chosen links" };
+    let clause =
+        if conditions.is_empty() { String::new() } else { format!(" where {}", conditions.join(" and ")) };
+    format!("Change the {} of {links}{clause}", nouns.join(", "))
 }

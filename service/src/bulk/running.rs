@@ -39,7 +39,10 @@ impl Service {
         }
         match failure {
             Some(error) if advanced == 0 => Err(error),
-            failure => Ok(failure.inspect(Error::log).is_some() || advanced > 0),
+            failure => {
+                failure.inspect(Error::log);
+                Ok(advanced > 0)
+            }
         }
     }
 
@@ -54,9 +57,8 @@ impl Service {
         let outcome = match self.do_page(&job).await {
             Ok(outcomes) => Ok(self.record_outcomes(&job, outcomes).await?),
             Err(error) if error.fault == Fault::Unavailable => return Err(error),
-            Err(error) => Err(error),
+            Err(error) => Err(error).inspect_err(Error::log),
         };
-        outcome.as_ref().inspect_err(|error| error.log()).ok();
         self.change_bulk_job(id, |latest| match &outcome {
             // Unless another host has moved it on meanwhile.
             _ if latest.pages_done != job.pages_done => {}

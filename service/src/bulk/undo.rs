@@ -5,6 +5,7 @@ use shortstop_shared::SignedDuration;
 use shortstop_shared::clock::after;
 use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::link::{LinkKey, WorkspaceId};
+use shortstop_shared::routing::PLACEHOLDER;
 use shortstop_shared::store::{Expect, Stored};
 
 use super::edit::{Outcome, own_link};
@@ -85,17 +86,13 @@ impl Service {
         let revert = |state: LinkState| async move {
             let present = own_link(caller, &state)?;
             let (mut link, changed_again) = entry.revert(present)?;
-            // What `{path}` means depends on a field that may have been kept.
-            if !changed_again.is_empty()
-                || link.forward_path != present.forward_path
-                || link.url != present.url
+            // If forwarding has been turned off since, `{path}` is plain text.
+            if !link.forward_path
+                && link.destinations().any(|url| url.contains(PLACEHOLDER))
+                && link != *present
             {
-                let forwards = link.forward_path;
-                let is_affected = |url: &str| !forwards && url.contains("{path}");
-                let mended =
-                    |url: &str| if is_affected(url) { serialise(url, false) } else { Ok(url.to_owned()) };
-                link.url = mended(&link.url)?;
-                rewrite_rules(&mut link, mended)?;
+                link.url = serialise(&link.url, false)?;
+                rewrite_rules(&mut link, |url| serialise(url, false))?;
             }
             if (link.starts_at, link.expires_at) != (present.starts_at, present.expires_at) {
                 require_start_before_end(&link)?;

@@ -1,10 +1,8 @@
 //! A sheet's rows, each with a change of its own. They are made at once, and gathered in a job that can be undone.
 
-use std::collections::HashSet;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -170,29 +168,18 @@ impl Service {
         rows: &[Result<(LinkKey, BulkChange)>],
     ) -> Vec<Result<Difference>> {
         let (began, answer_bytes) = (Instant::now(), &AtomicUsize::new(0));
-        let run = async |index: usize| {
+        let run = |index: usize| async move {
             let (key, change) = rows[index].as_ref().map_err(Error::clone)?;
             if began.elapsed() > BATCH_TIME_LIMIT {
                 return Err(not_attempted());
             }
             self.update_one((caller, job), key, change, answer_bytes).await
         };
-        // Of two rows for one link the later must win, and a thousand passwords must not hold up every sign-in.
-        let mut seen = HashSet::new();
-        let is_quick = |index: &usize| {
-            rows[*index]
-                .as_ref()
-                .is_ok_and(|(key, change)| seen.insert(key) && change.patch.password.is_none())
-        };
-        let (together, in_turn): (Vec<_>, Vec<_>) = (0..rows.len()).partition(is_quick);
-        let mut results = Vec::new();
-        for (indices, at_once) in [(together, self.links_at_once()), (in_turn, 1)] {
-            let run = &run;
-            let outcomes = stream::iter(indices).map(|index| async move { (index, run(index).await) });
-            results.extend(outcomes.buffer_unordered(at_once).collect::<Vec<_>>().await);
-        }
-        results.sort_unstable_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        let traits = rows.iter().map(|row| {
+            let (key, change) = row.as_ref().ok().map(|(key, change)| (key.clone(), change)).unzip();
+            (key, change.is_some_and(|change| change.patch.password.is_some()))
+        });
+        self.run_rows(traits.collect(), run).await
     }
 
     async fn update_one(

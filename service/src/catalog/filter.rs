@@ -32,7 +32,7 @@ pub struct Filter {
     pub tag_match: Option<TagMatch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untagged: Option<bool>,
-    /// A link's status, or `all`. Without it, everything but deleted links.
+    /// A link's status, `all`, or `not_deleted`, which is the default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,
     /// A registered host: the links on its domain.
@@ -105,6 +105,11 @@ impl Filter {
         }
         self.tag_match = self.tag_match.filter(|_| !self.tag.is_empty());
         self
+    }
+
+    /// A blank value is no condition, so a script's unset variable would widen a change.
+    pub fn has_blank(&self) -> bool {
+        self.pairs().iter().any(|(_, value)| value.trim().is_empty())
     }
 
     pub fn is_empty(&self) -> bool {

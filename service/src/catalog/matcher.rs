@@ -155,15 +155,19 @@ fn status_condition(filter: &Filter) -> Result<Condition> {
         Condition::Standing(Status::ALL.into_iter().filter(|status| Some(*status) != unwanted).collect())
     };
     match filter.status.as_deref().map(str::to_lowercase).as_deref() {
-        None if filter.codes.is_empty() => Ok(all_but(Some(Status::Deleted))),
-        None | Some("all") => Ok(all_but(None)),
-        Some(name) => Status::ALL
-            .into_iter()
-            .find(|status| status.as_str() == name)
-            .map(Condition::Status)
-            .ok_or_else(|| {
-                refusal("status", format!("is one of all, {}", Status::ALL.map(Status::as_str).join(", ")))
-            }),
+        Some("all") => Ok(all_but(None)),
+        None if !filter.codes.is_empty() => Ok(all_but(None)),
+        None | Some("not_deleted") => Ok(all_but(Some(Status::Deleted))),
+        Some(name) => {
+            Status::ALL.into_iter().find(|status| status.as_str() == name).map(Condition::Status).ok_or_else(
+                || {
+                    refusal(
+                        "status",
+                        format!("is one of all, not_deleted, {}", Status::ALL.map(Status::as_str).join(", ")),
+                    )
+                },
+            )
+        }
     }
 }
 

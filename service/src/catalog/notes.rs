@@ -40,8 +40,10 @@ impl Note {
     }
 
     fn write(&self, workspace: &WorkspaceId) -> Write {
-        // The first digit gives DynamoDB somewhere to split a busy partition.
-        let sort = format!("{}{}", rand::random_range(0..8), dated_id(self.at));
+        // Rows come first, so that clicks are never read before their link's. Their digits give DynamoDB
+        // somewhere to split a busy partition.
+        let digit = if self.row.is_some() { rand::random_range(0..9) } else { 9 };
+        let sort = format!("{digit}{}", dated_id(self.at));
         Write::Put(Record::of(Key::new(Self::partition(workspace), sort), self), Expect::Anything)
     }
 

@@ -96,8 +96,10 @@ impl ColumnFiles {
         Self { store, settings, cache }
     }
 
+    /// A host that has a bucket looks in no other, such as that of the stack which its table was migrated from.
     fn bucket_of<'a>(&'a self, file: &'a FileRef) -> Option<(&'a dyn Buckets, &'a str)> {
-        self.settings.buckets.as_deref().zip(file.bucket.as_deref())
+        let is_in_reach = self.settings.bucket.is_none() || self.settings.bucket == file.bucket;
+        self.settings.buckets.as_deref().zip(file.bucket.as_deref()).filter(|_| is_in_reach)
     }
 
     /// Gives it a new name in `folder`, under which its columns are cached at once.

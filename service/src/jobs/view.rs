@@ -46,6 +46,7 @@ pub struct JobView {
     pub description: Option<String>,
     /// The id of the account or service key that asked for it.
     pub created_by: Option<String>,
+    pub created_by_name: Option<String>,
     /// The links that it will have examined.
     pub total: Option<u64>,
     pub changed: u64,

@@ -1,6 +1,7 @@
 //! Many creates in one request. Each row stands or falls alone.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -108,8 +109,8 @@ impl Service {
             self.bind_batch(&Idempotency::of(caller, &["link", key], whole)?).await?;
         }
 
-        let (began, answer) = (Instant::now(), AtomicUsize::new(0));
-        let run = async |index: usize| {
+        let (began, answer, rows) = (Instant::now(), &AtomicUsize::new(0), &rows);
+        let run = |index: usize| async move {
             let (request, imported) = rows[index].as_ref().map_err(Error::clone)?;
             if began.elapsed() > BATCH_TIME_LIMIT
                 || answer.fetch_add(answer_bytes(request), Ordering::Relaxed) > MAX_ANSWER_BYTES
@@ -136,26 +137,36 @@ impl Service {
                 .map_err(late)?
         };
 
-        // Where rows want the same alias, the earliest must get it, so the others wait their turn.
-        let mut aliases = HashSet::new();
-        let (together, in_turn): (Vec<_>, Vec<_>) = (0..rows.len()).partition(|index| {
-            let alias = rows[*index]
-                .as_ref()
-                .ok()
-                .and_then(|(request, _)| Code::imported(request.alias.as_deref()?).ok());
-            alias.is_none_or(|alias| aliases.insert(alias))
+        let traits = rows.iter().map(|row| {
+            let request = row.as_ref().ok().map(|(request, _)| request);
+            let alias = request.and_then(|request| Code::imported(request.alias.as_deref()?).ok());
+            (alias, request.is_some_and(|request| request.password.is_some()))
         });
-        // Hashing a thousand passwords at once would make every sign-in wait behind them.
-        let has_password =
-            |index: &usize| rows[*index].as_ref().is_ok_and(|(request, _)| request.password.is_some());
-        let (slow, quick) = together.into_iter().partition(has_password);
-        let mut results = Vec::with_capacity(rows.len());
+        Ok(self.run_rows(traits.collect(), run).await)
+    }
+
+    /// Gives each row's outcome, in order. A row comes as the link that it names, and whether it has a password.
+    pub(crate) async fn run_rows<F: Future>(
+        &self,
+        rows: Vec<(Option<impl Hash + Eq>, bool)>,
+        run: impl Fn(usize) -> F,
+    ) -> Vec<F::Output> {
+        let (mut seen, [mut quick, mut slow, mut in_turn]) = (HashSet::new(), <[Vec<_>; 3]>::default());
+        for (index, (link, has_password)) in rows.into_iter().enumerate() {
+            match (link.is_none_or(|link| seen.insert(link)), has_password) {
+                (true, false) => quick.push(index),
+                // Hashing a thousand passwords at once would make every sign-in wait behind them.
+                (true, true) => slow.push(index),
+                // Rows for one link go in their order.
+                (false, _) => in_turn.push(index),
+            }
+        }
+        let (run, mut results) = (&run, Vec::new());
         for (indices, at_once) in [(quick, self.links_at_once()), (slow, 2), (in_turn, 1)] {
-            let run = &run;
             let outcomes = stream::iter(indices).map(|index| async move { (index, run(index).await) });
             results.extend(outcomes.buffer_unordered(at_once).collect::<Vec<_>>().await);
         }
         results.sort_unstable_by_key(|(index, _)| *index);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        results.into_iter().map(|(_, result)| result).collect()
     }
 }

@@ -18,6 +18,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut addresses = json!({
         "url": deployment.url, "key": ADMIN_KEY, "greeting": deployment.greeting,
         "emulator": emulator::url(), "proxy": proxy.url, "store": deployment.location,
+        "s3": deployment.stack().s3.server.url,
     });
 
     let calls = async move || {
@@ -30,7 +31,12 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         let clicks = for_logs.stack().function("clicks");
         Json(json!({ "error": clicks.invoke(&event).await.err(), "processes": clicks.process_ids() }))
     };
+    let [for_s3, for_list, for_recycling] = [(); 3].map(|()| deployment.clone());
+    let s3_requests = async move || Json(std::mem::take(&mut for_s3.stack().s3.contents.lock().requests));
     let control = Router::new()
+        .route("/s3", post(s3_requests))
+        .route("/list", post(async move || Json(for_list.stack().function("list").process_ids())))
+        .route("/recycle", post(async move || for_recycling.stack().recycle()))
         .route("/calls", post(calls))
         .route("/log", post(count_log))
         .route("/jobs", post(async move || for_jobs.stack().run_jobs().await));

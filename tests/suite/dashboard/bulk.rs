@@ -56,7 +56,7 @@ async fn the_address_holds_the_search_and_the_export_follows_it() {
 
     let page = admin.get("/app?tag=x&sort=code").await.text();
     assert!(page.contains("href=\"/app?sort=code\" aria-label=\"Remove the filter Tag: x\""));
-    let export = attribute(between(&page, "id=\"export-matches\"", ">").unwrap(), "action").unwrap();
+    let export = attribute(between(&page, "id=\"export\"", ">").unwrap(), "action").unwrap();
     let step = admin.get(&format!("{export}&status=&format=jsonl")).await.json();
     let code = |line| serde_json::from_str::<Value>(line).unwrap()["code"].take();
     assert_eq!(text(&step["text"]).lines().map(code).collect::<Vec<_>>(), ["b", "a"]);

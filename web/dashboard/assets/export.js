@@ -1,13 +1,13 @@
-// Exports what the list's search matches. A request holds one step, and this joins the parts.
+// Exports the links that its form's address asks for. A request holds one step, and this joins the parts.
 
-const form = document.getElementById("export-matches");
+const form = document.getElementById("export");
 const [controls, status] = [form.querySelector("fieldset"), form.querySelector("[role=status]")];
 const saver = document.createElement("a");
 
 async function fetchStep(parameters) {
   const address = new URL(form.action);
   // With no status at all, an export would add the deleted links that the list leaves out.
-  const query = { status: "", ...parameters };
+  const query = { status: "not_deleted", ...parameters };
   for (const name in query) if (!address.searchParams.has(name)) address.searchParams.set(name, query[name]);
   const response = await fetch(address).catch(() => null);
   if (response?.redirected) throw new Error("You are signed out. Reload this page.");

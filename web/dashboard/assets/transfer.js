@@ -1,4 +1,4 @@
-// Import, updates from a sheet, and export. The server keeps nothing between steps: this holds the file and joins the parts.
+// Import, and updates from a sheet. The server keeps nothing between steps: this holds the file and joins the parts.
 
 const byId = (id) => document.getElementById(id);
 const number = (count) => count.toLocaleString("en");
@@ -177,23 +177,4 @@ form.addEventListener("submit", async (event) => {
   if (run.done) offer(byId("result"), run.parts, `${file.name.replace(/\.\w+$/, "")}-result${run.isDone ? "" : "-so-far"}.csv`);
   byId(run.isDone ? "see-links" : "continue").hidden = false;
   byId(!run.isDone ? "continue" : compared ? "see-links" : "result").focus();
-});
-
-const saver = document.createElement("a");
-byId("export").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const format = event.submitter.value;
-  busy(event.target, async () => {
-    const [parts, damaged] = [[], []];
-    let step = { done: 0, cursor: "" };
-    while (step.cursor !== null) {
-      byId("exported").textContent = `${number(step.done)} read so far…`;
-      step = await (await ask("export", { format, from: step.done, cursor: step.cursor })).json();
-      parts.push(step.text);
-      damaged.push(...step.damaged);
-    }
-    offer(saver, parts, `links.${format}`).click();
-    byId("exported").textContent = `${number(step.done)} exported.`;
-    if (damaged.length) throw new Error(`Left out, because their stored records are damaged: ${damaged.join(", ")}.`);
-  });
 });

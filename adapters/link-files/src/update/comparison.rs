@@ -1,19 +1,8 @@
 //! What a file's rows would change. Only the server knows the links, so it is asked in dry runs.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-use shortstop_service::audit::Change;
+use shortstop_service::bulk::Difference;
 
 use super::{Update, UpdateLine};
-
-/// The server's answer to a row that it takes.
-#[derive(Serialize, Deserialize)]
-pub struct Difference {
-    pub short_url: String,
-    /// Empty if the link is already as the row says.
-    pub changes: BTreeMap<String, Change>,
-}
 
 pub enum Verdict {
     Same,

@@ -6,5 +6,5 @@ mod reader;
 mod row;
 
 pub use change::Update;
-pub use comparison::{Compared, Difference, Verdict, compare};
+pub use comparison::{Compared, Verdict, compare};
 pub use reader::{UpdateLine, UpdateReader};

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
-use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar};
 use serde_json::json;
 use shortstop_link_files::{FileSummary, Results};
 use shortstop_shared::link::Status;
@@ -15,7 +15,7 @@ use super::earlier;
 use super::hosts::Hosts;
 use crate::client::exit::Exit;
 use crate::client::output_file::OutputFile;
-use crate::client::remarks::{PROGRESS, escaped, say};
+use crate::client::remarks::{escaped, progress_bar, say};
 
 const MAX_HOSTS_NAMED: usize = 10;
 
@@ -78,11 +78,6 @@ pub fn describe(summary: &FileSummary) {
     }
 }
 
-pub fn progress_bar(rows: u64) -> Result<ProgressBar> {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
-    Ok(PROGRESS.add(ProgressBar::new(rows).with_style(style).with_finish(ProgressFinish::AndClear)))
-}
-
 impl Report {
     pub fn new(
         summary: &FileSummary,
@@ -103,7 +98,7 @@ impl Report {
             Listing::Nothing
         };
         let progress = match (&listing, &file) {
-            (Listing::Nothing, None | Some(OutputFile::Staged { .. })) => progress_bar(*rows)?,
+            (Listing::Nothing, None | Some(OutputFile::Staged { .. })) => progress_bar(Some(*rows), "rows")?,
             _ => ProgressBar::hidden(),
         };
         progress.tick();

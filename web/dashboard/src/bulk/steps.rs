@@ -75,8 +75,7 @@ fn chosen_links(session: &Session, form: &Form) -> Result<Filter> {
     }
     let mut filter = search::read(session)?.filter;
     if filter.is_empty() {
-        // An empty filter is refused, and `status=all` would add the deleted links that the list left out.
-        filter.created_to = Some(format!("{:.3}", session.service.now()));
+        filter.status = Some("not_deleted".into());
     }
     Ok(filter)
 }

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use axum::Json;
 use serde::Serialize;
-use shortstop_link_files::{Compared, Difference, Update, UpdateLine, UpdateReader, Verdict, compare};
+use shortstop_link_files::{Compared, Update, UpdateLine, UpdateReader, Verdict, compare};
+use shortstop_service::bulk::Difference;
 use shortstop_service::bulk::UpdateMode;
 use shortstop_shared::Result;
 

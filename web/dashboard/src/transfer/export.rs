@@ -42,7 +42,7 @@ pub async fn step(session: Session) -> Answer<Json<Step>> {
     let Session { service, caller, query, .. } = &session;
     let format = if query.get("format") == "jsonl" { ExportFormat::JsonLines } else { ExportFormat::Csv };
     let mut search = search::read(&session)?;
-    // An export has deleted links too. The list, which leaves them out, says so with a blank status.
+    // An export has deleted links too. The list, which leaves them out, says so.
     if query.all("status").next().is_none() {
         search.filter.status = Some("all".into());
     }

@@ -9,12 +9,12 @@ use shortstop_service::links::MAX_BATCH_ROWS;
 
 use self::report::Report;
 use self::sending::Sender;
-use super::report::{describe, progress_bar};
+use super::report::describe;
 use crate::client::api::{Api, MAX_UPLOAD_BYTES};
 use crate::client::exit::Exit;
 use crate::client::input;
 use crate::client::output_file::until_interrupted;
-use crate::client::remarks::say;
+use crate::client::remarks::{progress_bar, say};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Consent {
@@ -50,7 +50,7 @@ pub async fn run(reader: UpdateReader<'_>, api: &Api, consent: Consent, json: bo
     let mut sender = Sender::real(api);
     if consent != Consent::Withheld && !updates.is_empty() {
         if consent == Consent::ToAsk {
-            ask()?;
+            input::confirm("Make these changes?")?;
         }
         let applied = until_interrupted(apply(&updates, &mut sender, &mut report)).await;
         if applied.is_ok() {
@@ -75,7 +75,7 @@ pub async fn run(reader: UpdateReader<'_>, api: &Api, consent: Consent, json: bo
 
 /// Gives the update for each of the report's differences.
 async fn compare(mut reader: UpdateReader<'_>, api: &Api, report: &mut Report) -> Result<Vec<Update>> {
-    let (progress, mut updates) = (progress_bar(reader.summary().rows)?, Vec::new());
+    let (progress, mut updates) = (progress_bar(Some(reader.summary().rows), "rows")?, Vec::new());
     let dry_run = |updates: Vec<Update>| async move { Sender::dry(api).send(&updates).await };
     loop {
         let lines = reader.batch(MAX_BATCH_ROWS, MAX_UPLOAD_BYTES)?;
@@ -97,18 +97,9 @@ async fn compare(mut reader: UpdateReader<'_>, api: &Api, report: &mut Report) -
     }
 }
 
-fn ask() -> Result<()> {
-    let otherwise =
-        "Nothing was changed, since there is no terminal to ask on. Add --yes to make these changes.";
-    match input::ask("Make these changes? [y/N]", otherwise)?.to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Exit::Failed.because("Nothing was changed.").into()),
-    }
-}
-
 /// Puts what happened in place of the report's differences.
 async fn apply(updates: &[Update], sender: &mut Sender<'_>, report: &mut Report) -> Result<()> {
-    let progress = progress_bar(updates.len() as u64)?;
+    let progress = progress_bar(Some(updates.len() as u64), "rows")?;
     sender.begin().await?;
     let mut planned = std::mem::take(&mut report.changed).into_iter();
     for batch in updates.chunks(MAX_BATCH_ROWS) {

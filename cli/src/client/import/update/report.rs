@@ -4,12 +4,11 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use serde_json::{Value, json};
-use shortstop_link_files::Difference;
-use shortstop_service::audit::Change;
+use serde_json::json;
+use shortstop_service::bulk::Difference;
 
 use crate::client::import::report::EvenIfClosed;
-use crate::client::output::print;
+use crate::client::output::{change_in_words, print};
 use crate::client::remarks::{PROGRESS, escaped, say};
 
 /// The rows that differ or fail. The others are only counted.
@@ -20,23 +19,10 @@ pub struct Report {
     pub failed: Vec<(u64, String)>,
 }
 
-/// As JSON, so that a text is not taken for one of these words, and its spaces show.
-fn in_words(field: &str, value: &Value) -> String {
-    match value {
-        Value::Null if field == "expires_at" => "never".into(),
-        Value::Null => "none".into(),
-        value => escaped(&value.to_string()),
-    }
-}
-
 fn write_difference(output: &mut dyn Write, line: u64, difference: &Difference) -> io::Result<()> {
     writeln!(output, "line {line}: {}", escaped(&difference.short_url))?;
-    for (field, Change { from, to }) in &difference.changes {
-        let (from, to) = match field.as_str() {
-            "password" => (if *from == true { "the old one" } else { "none" }.into(), "a new one".into()),
-            _ => (in_words(field, from), in_words(field, to)),
-        };
-        writeln!(output, "  {}: {from} -> {to}", escaped(field))?;
+    for (field, change) in &difference.changes {
+        writeln!(output, "  {}", change_in_words(field, change))?;
     }
     Ok(())
 }

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::json;
-use shortstop_link_files::{Difference, Update};
+use shortstop_link_files::Update;
+use shortstop_service::bulk::Difference;
 use shortstop_service::links::MAX_BATCH_ROWS;
 
 use crate::client::api::{Api, MAX_UPLOAD_BYTES};
