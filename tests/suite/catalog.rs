@@ -30,7 +30,7 @@ const TINY: CatalogLimits = CatalogLimits {
 };
 
 async fn every_filter_and_sort_agrees_with_a_plain_scan(host: Host) {
-    let (seeds, steps) = if host == Host::Serve { (0..std::env::var("SEEDS").map_or(5, |n| n.parse().unwrap()), 90) } else { (5..6, 45) };
+    let (seeds, steps) = if host == Host::Serve { (0..5, 90) } else { (5..6, 45) };
     let (mut most_parts, mut matches) = (0, 0);
     for seed in seeds {
         let mut history = History::begin(host, StdRng::seed_from_u64(seed)).await;
