@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use shortstop_service::Service;
+use shortstop_service::catalog::Progress;
 use shortstop_service::clicks::{Flusher, Folded, Recorder};
 use shortstop_shared::{Error, Timestamp};
 use shortstop_sqlite::SqliteStore;
@@ -128,10 +129,14 @@ async fn run_jobs(service: Arc<Service>) -> ! {
 
 async fn update_catalogs(service: Arc<Service>) -> ! {
     loop {
-        if report("update catalogs", service.update_catalogs(Timestamp::MAX).await) == Some(false) {
-            let _ = timeout(LOOK_FOR_JOBS_EVERY, service.catalog_update_requested()).await;
-        } else {
-            sleep(BUSY_CATALOG_RESTS).await;
+        // With a deadline, so that a long build holds up no busy workspace.
+        let deadline = service.now().checked_add(BUSY_CATALOG_RESTS).unwrap_or(Timestamp::MAX);
+        match report("update catalogs", service.update_catalogs(deadline).await) {
+            Some(Progress::Behind) => {}
+            Some(Progress::UpToDate) => {
+                _ = timeout(LOOK_FOR_JOBS_EVERY, service.catalog_update_requested()).await
+            }
+            Some(Progress::Busy) | None => sleep(BUSY_CATALOG_RESTS).await,
         }
     }
 }

@@ -8,8 +8,9 @@ use shortstop_service::links::Search;
 use shortstop_service::paging::PageRequest;
 use shortstop_service::settings::Settings;
 use shortstop_shared::Timestamp;
+use shortstop_shared::store::Store;
 use shortstop_tests::client::Client;
-use shortstop_tests::deployment::{Deployment, Host};
+use shortstop_tests::deployment::{Deployment, Host, all_records};
 use shortstop_tests::in_process::{World, from, named};
 use shortstop_tests::team::{Team, text};
 
@@ -92,9 +93,14 @@ async fn a_site_moves_and_the_move_is_undone_but_for_later_edits(host: Host) {
         .is_problem(409, "not_undoable");
     assert_eq!(owner.get("/api/v1/jobs").await.is(200)["jobs"][1]["undone_by"], undone["id"]);
 
+    // A destination on an unregistered host is not taken for the short URL of `a`.
+    let job = bulk(&owner, json!({ "q": "https://elsewhere.example/a" }), json!({ "deleted": true })).await;
+    assert_eq!(job["total"], 0);
+
     for (filter, change) in [
         (json!({}), json!({ "paused": true })),
         (json!({ "tag": " ", "status": "active" }), json!({ "paused": true })),
+        (json!({ "host": null, "status": "active" }), json!({ "paused": true })),
         (json!({ "tag_match": "any" }), json!({ "paused": true })),
         (json!({ "tags": "a" }), json!({ "paused": true })),
         (json!({ "codes": [] }), json!({ "paused": true })),
@@ -245,6 +251,31 @@ async fn a_job_stops_with_its_key_or_role_and_what_it_did_can_be_undone() {
     service.run_jobs(Timestamp::MAX).await.unwrap();
     assert!(service.show_job(&member, &job.id).await.unwrap().stopped_because.unwrap().contains("role"));
     assert!(!service.show_link(admin, named("kept")).await.unwrap().deleted);
+}
+
+#[tokio::test]
+async fn an_undo_bars_a_page_that_is_still_under_way_and_is_not_made_twice() {
+    let (world, _) = world_with_links(Host::Serve).await;
+    let (service, admin) = (&world.service, &world.admin);
+    let job = service.change_in_bulk(admin, from(deepening())).await.unwrap();
+    let records = all_records(&*world.store).await;
+    let as_it_began: Vec<_> =
+        records.into_iter().filter(|record| ["bulk-job", "bulk-running"].contains(&&*record.kind)).collect();
+    world.store.commits_until_down.store(5, SeqCst);
+    service.run_jobs(Timestamp::MAX).await.unwrap_err();
+    world.store.is_down.store(false, SeqCst);
+    assert!(total(&world, "/a/a").await > 0);
+    service.undo_job(admin, &job.id).await.unwrap();
+    service.run_jobs(Timestamp::MAX).await.unwrap();
+
+    // As a host would that had read the job before it was stopped.
+    world.store.overwrite(as_it_began).await.unwrap();
+    service.run_jobs(service.now()).await.unwrap();
+    assert_eq!(total(&world, "/a/a").await, 0);
+    world.edit("n0000", json!({ "url": "https://example.com/a/a" })).await;
+    service.undo_job(admin, &job.id).await.unwrap();
+    service.run_jobs(Timestamp::MAX).await.unwrap();
+    assert_eq!(total(&world, "/a/a").await, 1);
 }
 
 on_both_hosts!(

@@ -109,6 +109,28 @@ async fn what_leaves_no_note_is_found_by_the_weekly_check_and_never_shows_a_stra
     assert!(codes("elsewhere").await.is_empty());
     later(7 * 86_400).await;
     assert_eq!(codes("elsewhere").await, ["n01"]);
+
+    let total = async || {
+        world
+            .service
+            .list_links(&world.admin, &Search::default(), &PageRequest::default())
+            .await
+            .unwrap()
+            .total
+    };
+    assert_eq!(total().await, Some(3));
+    world.service.upgrade_records(|_| {}).await.unwrap();
+    later(1).await;
+    assert_eq!(total().await, Some(2));
+
+    // After a restart with the clock set back, a new link lies below the horizon.
+    world.clock.advance(-3_600);
+    let restarted = world.instance(Settings::default());
+    restarted.create_link(&world.admin, &from(json!({ "url": "https://example.com" })), None).await.unwrap();
+    world.clock.advance(60);
+    total().await;
+    later(0).await;
+    assert_eq!(total().await, Some(3));
 }
 
 on_both_hosts!(every_filter_and_sort_agrees_with_a_plain_scan);

@@ -184,7 +184,11 @@ async fn damaged_lines_are_reported_and_writes_follow_links_not_lines() {
             .await
             .unwrap();
     assert_eq!((outcome.clicks, outcome.damaged_lines), (10_000, 3));
-    assert_eq!(world.store.commits.load(SeqCst) - commits, 4, "the links, their account, its catalog and a heartbeat");
+    assert_eq!(
+        world.store.commits.load(SeqCst) - commits,
+        4,
+        "the links, their account, its catalog and a heartbeat"
+    );
     assert_each_link_has(&world, 1_000, 10).await;
 }
 

@@ -15,9 +15,10 @@ async fn main() -> Result<(), Error> {
     let run = |_: LambdaEvent<IgnoredAny>| async move {
         let deadline = service.now().checked_add(WORKING_TIME)?;
         let (jobs, catalogs) = tokio::join!(service.run_jobs(deadline), service.update_catalogs(deadline));
-        let [jobs, catalogs] =
-            [jobs, catalogs].map(|outcome| outcome.inspect_err(shortstop_shared::Error::log));
-        Ok::<_, Error>(catalogs.and(jobs)?)
+        let catalogs = catalogs.inspect_err(shortstop_shared::Error::log);
+        Ok::<_, Error>(
+            jobs.inspect_err(shortstop_shared::Error::log).and_then(|done| catalogs.map(|_| done))?,
+        )
     };
     lambda_runtime::run(service_fn(run)).await
 }

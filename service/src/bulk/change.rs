@@ -78,27 +78,26 @@ impl Replacement {
             let url = serialise(typed, true).map_err(|error| error.in_field("replace_url"))?;
             Ok::<_, Error>(url.strip_suffix('/').filter(|_| !typed.ends_with('/')).unwrap_or(&url).to_owned())
         };
-        let (mut from, mut to) = (stored(&from)?, stored(&to)?);
-        // With a slash on one side only, every path would gain one or lose one.
-        if from.ends_with('/') != to.ends_with('/') && !(from.contains(['?', '#']) || to.contains(['?', '#']))
-        {
-            for side in [&mut from, &mut to].into_iter().filter(|side| !side.ends_with('/')) {
-                side.push('/');
-            }
-        }
-        Ok(Self { from, to })
+        Ok(Self { from: stored(&from)?, to: stored(&to)? })
     }
 
     fn apply(&self, url: &str, forward_path: bool) -> Result<String> {
+        let Self { from, to } = self;
+        let Some(rest) = url.strip_prefix(from) else { return Ok(url.to_owned()) };
         let ends_in_host = |start: &str| start.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
-        // Neither `old.example.net` nor `new.examples` may come of it.
-        let is_at_boundary = |rest: &str| rest.is_empty() || rest.starts_with(['/', '?', '#']);
-        let keeps_hosts =
-            |rest: &&str| is_at_boundary(rest) || !(ends_in_host(&self.from) || ends_in_host(&self.to));
-        match url.strip_prefix(&self.from).filter(keeps_hosts) {
-            Some(rest) => serialise(&format!("{}{rest}", self.to), forward_path),
-            None => Ok(url.to_owned()),
-        }
+        let is_whole = rest.is_empty() || rest.starts_with(['/', '?', '#']);
+        // A slash on one side only must neither double nor vanish.
+        let rest = match (from.ends_with('/'), to.ends_with('/')) {
+            (true, false) if !is_whole && !to.contains(['?', '#']) => format!("/{rest}"),
+            (false, true) if is_whole => rest.trim_prefix('/').to_owned(),
+            // Neither `old.example.net` nor `new.examples` may come of it.
+            (false, true) => return Ok(url.to_owned()),
+            (false, false) if !is_whole && (ends_in_host(from) || ends_in_host(to)) => {
+                return Ok(url.to_owned());
+            }
+            _ => rest.to_owned(),
+        };
+        serialise(&format!("{to}{rest}"), forward_path)
     }
 }
 
@@ -169,6 +168,18 @@ mod tests {
     #[test]
     fn a_replacement_keeps_to_whole_hosts_and_single_slashes() {
         for (from, to, url, expected) in [
+            (
+                "https://a.example/shop",
+                "https://b.example/",
+                "https://a.example/shop?x",
+                "https://b.example/?x",
+            ),
+            (
+                "https://a.example/shop",
+                "https://b.example/",
+                "https://a.example/shops",
+                "https://a.example/shops",
+            ),
             ("example.org", "example.net", "https://example.org/a?b#c", "https://example.net/a?b#c"),
             ("https://OLD.example/", "https://new.example", "https://old.example/a", "https://new.example/a"),
             (

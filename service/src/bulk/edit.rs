@@ -5,13 +5,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
-use shortstop_shared::error::Result;
+use shortstop_shared::error::{Error, Result};
 use shortstop_shared::link::{Link, LinkKey};
 use shortstop_shared::store::Expect;
 
 use super::change::CheckedChange;
 use super::record::BulkJob;
-use super::undo_entry::UndoEntry;
+use super::undo_entry::{FieldChanges, UndoEntry};
 use crate::Service;
 use crate::accounts::Caller;
 use crate::audit::Change;
@@ -55,10 +55,8 @@ impl Service {
         let was_done = &AtomicBool::new(false);
         let edit = |state: LinkState| async move {
             // After a crash, or on another host. A replacement must not be made twice.
-            if state.link.as_ref().is_some_and(|link| link.revision > 1)
-                && self.store.get_record(UndoEntry::key(&job.id, key)).await?.is_some()
-            {
-                was_done.store(true, Relaxed);
+            if let Some(entry) = self.store.get::<UndoEntry>(UndoEntry::key(job, key)).await? {
+                was_done.store(!matches!(entry.value, UndoEntry::Barred), Relaxed);
                 return Ok(state);
             }
             let before = own_link(caller, &state)?;
@@ -67,13 +65,38 @@ impl Service {
             }
             let mut link = before.clone();
             change.apply(&mut link, self.now())?;
-            let entry = UndoEntry::default().and(before, &link).write(job, key, Expect::Anything);
+            let entry = UndoEntry::Changed(FieldChanges::default().and(before, &link)).write(
+                job,
+                key,
+                Expect::Absent,
+            );
             let mut state = self.edited(caller, state, link).await?;
             state.also.push(entry);
             Ok(state)
         };
         let (_, is_changed) = self.revise(key, caller.into(), edit).await?;
         Ok(Outcome::changed_if(is_changed || was_done.load(Relaxed)))
+    }
+
+    /// The link's undo entry, which becomes `otherwise` if there is none.
+    pub(super) async fn settle_entry(
+        &self,
+        job: &BulkJob,
+        key: &LinkKey,
+        otherwise: UndoEntry,
+    ) -> Result<UndoEntry> {
+        let read = async || {
+            Ok::<_, Error>(
+                self.store.get::<UndoEntry>(UndoEntry::key(job, key)).await?.map(|entry| entry.value),
+            )
+        };
+        match read().await? {
+            Some(entry) => Ok(entry),
+            None if self.store.try_commit(vec![otherwise.write(job, key, Expect::Absent)]).await? => {
+                Ok(otherwise)
+            }
+            None => Ok(read().await?.unwrap_or(otherwise)),
+        }
     }
 
     pub(super) async fn difference(

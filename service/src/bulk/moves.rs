@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use futures_util::{StreamExt, stream};
 use shortstop_shared::error::Result;
 use shortstop_shared::link::{LinkKey, WorkspaceId};
-use shortstop_shared::store::Expect;
 
 use super::edit::{Outcome, own_link};
 use super::record::BulkJob;
@@ -52,12 +51,12 @@ impl Service {
             if state.claim.owner == *to && state.claim.moved_at >= Some(job.requested_at) {
                 return Ok(Outcome::Changed);
             }
-            let is_due = self.link_matches(matcher, own_link(caller, &state)?, state.spent).await?;
-            if is_due {
-                // Beforehand, since a move is several transactions.
-                self.store.try_commit(vec![UndoEntry::default().write(job, &key, Expect::Anything)]).await?;
+            if !self.link_matches(matcher, own_link(caller, &state)?, state.spent).await? {
+                return Ok(Outcome::Skipped);
             }
-            Ok(Outcome::changed_if(is_due))
+            // Beforehand, since a move is several transactions.
+            let entry = self.settle_entry(job, &key, UndoEntry::Changed(Default::default())).await?;
+            Ok(Outcome::changed_if(matches!(entry, UndoEntry::Changed(_))))
         };
         let step = Move { from: &caller.workspace.id, to, by: &caller.into(), is_logged_at_source: true };
         self.move_chosen(self.each(keys, decide).await, step).await

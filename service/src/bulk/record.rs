@@ -37,7 +37,7 @@ pub enum Task {
     },
     /// Its rows came in requests, and were changed there and then.
     Update,
-    /// It goes through the pages of the job `of`. The last one waits until `settled_at`, in case that job is still at it.
+    /// It goes through the pages of the job `of`. The last one waits until `settled_at`, in case that job is still moving it.
     Undo {
         of: String,
         moved_to: Option<WorkspaceId>,
@@ -110,6 +110,11 @@ impl BulkJob {
 
     pub fn group(workspace: &WorkspaceId) -> String {
         format!("bulk-jobs#{workspace}")
+    }
+
+    /// The job whose pages and undo entries it goes through: itself, or the one that it undoes.
+    pub fn original(&self) -> &str {
+        if let Task::Undo { of, .. } = &self.task { of } else { &self.id }
     }
 
     pub fn status(&self) -> JobStatus {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result, quoted};
 use shortstop_shared::link::{LinkKey, WorkspaceId};
 use shortstop_shared::store::{Expect, Range, Write};
@@ -30,11 +31,21 @@ const MOST_TRIED: usize = 200;
 #[serde(deny_unknown_fields)]
 pub struct BulkRequest {
     /// It must not be empty. `{"status": "all"}` is every link.
+    #[serde(deserialize_with = "without_nulls")]
     pub filter: Filter,
     pub change: BulkChange,
     /// Answers 200 with the count and examples, and changes nothing.
     #[serde(default)]
     pub dry_run: bool,
+}
+
+/// Like a blank value, `null` would be no condition.
+fn without_nulls<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Filter, D::Error> {
+    let fields = serde_json::Map::deserialize(deserializer)?;
+    match fields.iter().find(|(_, value)| value.is_null()) {
+        Some((name, _)) => Err(D::Error::custom(format_args!("{} must not be null", quoted(name)))),
+        None => Filter::deserialize(fields).map_err(D::Error::custom),
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

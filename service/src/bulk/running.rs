@@ -91,17 +91,16 @@ impl Service {
                 self.move_target(caller, &to.0).await?;
                 self.move_page((caller, job), keys, &self.matcher(caller, filter).await?, to).await
             }
-            Task::Undo { of, moved_to: Some(there), .. } => self.move_back(caller, of, keys, there).await,
-            Task::Undo { of, moved_to: None, .. } => {
-                Ok(self.each(keys, |key| async move { self.undo_in_turn(caller, of, &key).await }).await)
+            Task::Undo { moved_to: Some(there), .. } => self.move_back((caller, job), keys, there).await,
+            Task::Undo { moved_to: None, .. } => {
+                Ok(self.each(keys, |key| async move { self.undo_in_turn((caller, job), &key).await }).await)
             }
             Task::Update => Ok(Vec::new()),
         }
     }
 
     async fn page_of_job(&self, job: &BulkJob) -> Result<Vec<LinkKey>> {
-        let owner = if let Task::Undo { of, .. } = &job.task { of } else { &job.id };
-        let page = self.store.get::<KeyPage>(KeyPage::key(owner, job.pages_done)).await?;
+        let page = self.store.get::<KeyPage>(KeyPage::key(job.original(), job.pages_done)).await?;
         Ok(page.ok_or_else(|| Error::not_found("The list of its links is no longer kept."))?.value.0)
     }
 

@@ -8,13 +8,13 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use shortstop_shared::error::{Error, ErrorCode, Fault, Result};
 use shortstop_shared::link::{Link, LinkKey};
-use shortstop_shared::store::{Expect, Stored};
+use shortstop_shared::store::Expect;
 use tokio::time::Instant;
 
 use super::change::{BulkChange, CheckedChange};
 use super::edit::{Difference, Outcome, own_link};
 use super::record::{BulkJob, KeyPage, Task};
-use super::undo_entry::UndoEntry;
+use super::undo_entry::{FieldChanges, UndoEntry};
 use crate::accounts::{Caller, Permission};
 use crate::contention::transact;
 use crate::field::refusal;
@@ -211,9 +211,16 @@ impl Service {
             else {
                 return Ok(before);
             };
-            let earlier: Option<Stored<UndoEntry>> = self.store.get(UndoEntry::key(&job.id, key)).await?;
-            let entry = earlier.map_or_default(|earlier| earlier.value).and(old, new);
-            after.also.push(entry.write(job, key, Expect::Anything));
+            let stored = self.store.get::<UndoEntry>(UndoEntry::key(job, key)).await?;
+            let as_read = Expect::as_read(&stored);
+            let earlier = match stored.map(|stored| stored.value) {
+                None => FieldChanges::default(),
+                Some(UndoEntry::Changed(earlier)) => earlier,
+                Some(UndoEntry::Undone(_) | UndoEntry::Barred) => {
+                    return Err(refusal("job", "has been undone".into()));
+                }
+            };
+            after.also.push(UndoEntry::Changed(earlier.and(old, new)).write(job, key, as_read));
             Ok(after)
         };
         self.revise(key, caller.into(), edit).await?;

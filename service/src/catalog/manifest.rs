@@ -20,6 +20,8 @@ pub struct Manifest {
     pub checked_at: Option<Timestamp>,
     /// What a comparison that is under way has still to read.
     pub unchecked: Option<Stretch>,
+    /// The last request to rebuild every catalog, as of when this one was begun.
+    pub generation: Option<Timestamp>,
 }
 
 impl Kind for Manifest {
@@ -29,6 +31,16 @@ impl Kind for Manifest {
 impl Manifest {
     pub fn key(workspace: &WorkspaceId) -> Key {
         Key::new(format!("catalog#{workspace}"), Self::KIND)
+    }
+
+    /// As a horizon: below every link that was created at `time` or later.
+    pub fn place_at(time: Timestamp) -> String {
+        format!("{:015}", time.as_millisecond().max(0))
+    }
+
+    /// Whether it was written by a clock that has been set back since, so that new links may lie below its horizon.
+    pub fn is_ahead_of(&self, now: Timestamp) -> bool {
+        self.horizon > Self::place_at(now)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &FileRef> {

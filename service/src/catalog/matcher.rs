@@ -132,11 +132,19 @@ fn is_tag(tag: &str, lower_case: &str) -> bool {
 pub struct Matcher {
     /// The cheap ones first.
     conditions: Vec<Condition>,
-    /// The link whose code or short URL the words are.
-    pub named: Option<LinkKey>,
 }
 
 impl Matcher {
+    /// Lets this link match without the words, which are its short URL. Not for a change: any host that is not
+    /// registered reaches the default domain, so a destination can read as a short URL.
+    pub fn admit(&mut self, link: &LinkKey) {
+        for condition in &mut self.conditions {
+            if let Condition::Words(_, named) = condition {
+                *named = Some(name_of(link));
+            }
+        }
+    }
+
     pub(super) fn fields(&self) -> Vec<Field> {
         self.conditions.iter().flat_map(Condition::fields).chain([REMOVED_AT]).collect()
     }
@@ -238,16 +246,14 @@ impl Service {
         }
         conditions.extend(filter.host.as_deref().map(host_condition).transpose()?);
         conditions.extend(filter.metadata.iter().cloned().map(Condition::Metadata));
-        let mut named = None;
-        if let Some(typed) = &filter.q {
-            named = self.link_named_by(typed).await?;
+        if !words.is_empty() {
             // A long word leaves the fewest rows for the others.
             words.sort_by_key(|word| std::cmp::Reverse(word.len()));
             let words = words.into_iter().map(|word| Finder::new(word).into_owned()).collect();
-            conditions.push(Condition::Words(words, named.as_ref().map(name_of)));
+            conditions.push(Condition::Words(words, None));
         }
         conditions.extend(filter.near.as_deref().map(|typed| Condition::Near(Near::new(typed))));
-        Ok(Matcher { conditions, named })
+        Ok(Matcher { conditions })
     }
 
     /// As a search would judge the link, from its records alone.

@@ -32,6 +32,7 @@ pub(crate) use row::Clicks;
 pub(crate) use search::Keys;
 use shortstop_shared::store::AnyKind;
 pub use tags::TagView;
+pub use update::Progress;
 
 pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<manifest::Manifest>(),

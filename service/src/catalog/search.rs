@@ -121,7 +121,10 @@ impl Service {
             && !(is_unbuilt && gap.is_some())
             && self.read_index((workspace, top), is_unbuilt, budget, &mut changes).await?.is_none();
         let enough = if is_unbuilt { WORTH_A_CATALOG.min(limits.update_after) } else { limits.update_after };
-        if !is_whole || changes.len().max(notes.len()) >= enough || notes.iter().any(|note| note.at.is_none())
+        if !is_whole
+            || manifest.is_ahead_of(self.now())
+            || changes.len().max(notes.len()) >= enough
+            || notes.iter().any(|note| note.at.is_none())
         {
             self.ask_for_update(workspace).await;
         }

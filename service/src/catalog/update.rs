@@ -18,8 +18,10 @@ use super::schema::*;
 use crate::Service;
 use crate::columns::{Table, Unsaved};
 
-/// For what left no note: an older release's edits, or the table's own administrator's.
+/// For what left no note: an older release's edits, and links that a wrong clock or a stalled index hid.
 const CHECK_EVERY: SignedDuration = days(7);
+/// So that removing them takes seconds, on a store that takes few commits at once.
+const NOTES_FOR_A_WRITER: usize = 256;
 const READING_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,32 +42,25 @@ struct Reading {
     is_all: bool,
 }
 
-/// In a workspace's index: below every link that was created at `time` or later.
-fn place_at(time: Timestamp) -> String {
-    format!("{:015}", time.as_millisecond().max(0))
-}
-
 impl Service {
-    /// `suspects` name files of which one is unreadable. `check_since` asks for a check that began after then.
+    /// `suspects` name files of which one is unreadable. A catalog of another `generation` is rebuilt.
     pub(super) async fn update_catalog(
         &self,
         workspace: &WorkspaceId,
         suspects: &[String],
-        check_since: Option<Timestamp>,
+        generation: Option<Timestamp>,
     ) -> Result<Progress> {
         let stored = self.store.get_record(Manifest::key(workspace)).await?;
         let before: Manifest =
             stored.as_ref().and_then(|record| self.damage.skip(record.read())).unwrap_or_default();
-        let step =
-            async |base: Manifest| self.step(workspace, (stored.as_ref(), &before), base, check_since).await;
-        if !before.files().any(|file| suspects.contains(&file.name)) {
+        let step = async |base: Manifest| self.step(workspace, (stored.as_ref(), &before), base).await;
+        if before.generation == generation && !before.files().any(|file| suspects.contains(&file.name)) {
             match step(before.clone()).await {
                 Err(error) if error.fault == Fault::Internal && !before.parts.is_empty() => error.log(),
                 outcome => return outcome,
             }
         }
-        tracing::warn!(%workspace, "a catalog has lost a file, and is rebuilt");
-        step(Manifest::default()).await
+        step(Manifest { generation, ..Manifest::default() }).await
     }
 
     async fn step(
@@ -73,10 +68,9 @@ impl Service {
         workspace: &WorkspaceId,
         (stored, before): (Option<&Record>, &Manifest),
         mut manifest: Manifest,
-        check_since: Option<Timestamp>,
     ) -> Result<Progress> {
         let Reading { mut changes, mut notes, needs_totals, is_all } =
-            self.read_changes(workspace, &mut manifest, check_since).await?;
+            self.read_changes(workspace, &mut manifest).await?;
         let count = changes.len().max(notes.len());
         let state = |of: &Manifest| (of.checked_at, of.unchecked.is_some(), of.gap.is_some());
         if count == 0 && is_all && (stored.is_none() || state(&manifest) == state(before)) {
@@ -99,7 +93,8 @@ impl Service {
         // Clicks wait for a link that the index may not show yet.
         let is_unplaced = |name: &Name| changes.clicks.contains_key(name) && !changes.rows.contains_key(name);
         notes.retain(|note| {
-            note.at.is_none_or(|at| place_at(at) < manifest.horizon) || !note.clicked.iter().any(is_unplaced)
+            note.at.is_none_or(|at| Manifest::place_at(at) < manifest.horizon)
+                || !note.clicked.iter().any(is_unplaced)
         });
         let has_removed = !notes.is_empty();
         self.remove_notes(notes.into_iter().map(|note| note.key).collect()).await?;
@@ -113,39 +108,44 @@ impl Service {
     }
 
     /// Moves the manifest's places past what it reads.
-    async fn read_changes(
-        &self,
-        workspace: &WorkspaceId,
-        manifest: &mut Manifest,
-        check_since: Option<Timestamp>,
-    ) -> Result<Reading> {
-        let budget = || Budget::new(self.catalog.limits.rows_in_a_step, PART_BYTES / 2, READING_TIME);
+    async fn read_changes(&self, workspace: &WorkspaceId, manifest: &mut Manifest) -> Result<Reading> {
+        let rows = self.catalog.limits.rows_in_a_step;
+        let budget = |rows| Budget::new(rows, PART_BYTES / 2, READING_TIME);
         let (now, is_first) = (self.now(), manifest.checked_at.is_none());
+        let was_ahead = manifest.is_ahead_of(now);
         let mut reading =
             Reading { changes: Changes::default(), notes: Vec::new(), needs_totals: is_first, is_all: false };
         let stretch = manifest.gap.take().unwrap_or_else(|| {
             let settled = after(now, -self.settling_time());
             self.catalog.latest_horizon.fetch_max(settled.as_millisecond(), Relaxed);
 
-            Stretch { above: std::mem::replace(&mut manifest.horizon, place_at(settled)), below: None }
+            Stretch {
+                above: std::mem::replace(&mut manifest.horizon, Manifest::place_at(settled)),
+                below: None,
+            }
         });
         manifest.gap =
-            self.read_index((workspace, stretch), is_first, &mut budget(), &mut reading.changes).await?;
+            self.read_index((workspace, stretch), is_first, &mut budget(rows), &mut reading.changes).await?;
         // Notes wait until every link is in, or clicks would find no row.
         if manifest.gap.is_some() {
             return Ok(reading);
         }
         manifest.checked_at.get_or_insert(now);
-        (reading.notes, reading.is_all) =
-            self.read_notes(workspace, &mut budget(), &mut reading.changes).await?;
-        let is_fresh =
-            |then| is_within(CHECK_EVERY, then, now) && check_since.is_none_or(|since| then > since);
-        if !is_first && manifest.unchecked.is_none() && !manifest.checked_at.is_some_and(is_fresh) {
+        (reading.notes, reading.is_all) = self
+            .read_notes(
+                workspace,
+                &mut budget(rows.min(NOTES_FOR_A_WRITER * self.store.parallelism())),
+                &mut reading.changes,
+            )
+            .await?;
+        let is_due = manifest.unchecked.is_none()
+            && !manifest.checked_at.is_some_and(|then| is_within(CHECK_EVERY, then, now));
+        if is_due || was_ahead {
             (manifest.checked_at, manifest.unchecked) = (Some(now), Some(Stretch::default()));
         }
         if let Some(stretch) = manifest.unchecked.take() {
             manifest.unchecked =
-                self.read_index((workspace, stretch), true, &mut budget(), &mut reading.changes).await?;
+                self.read_index((workspace, stretch), true, &mut budget(rows), &mut reading.changes).await?;
             reading.needs_totals = true;
         }
         Ok(reading)

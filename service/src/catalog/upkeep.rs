@@ -2,6 +2,7 @@
 //! removing replaced files.
 
 use jiff::{SignedDuration, Timestamp};
+use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::{days, is_within};
 use shortstop_shared::error::Result;
@@ -20,8 +21,8 @@ pub(super) struct Round {
     began_at: Option<Timestamp>,
     /// None once it has ended.
     position: Option<String>,
-    /// Every catalog is to be checked against the records, unless it has been since.
-    check_since: Option<Timestamp>,
+    /// When every catalog was last asked to be rebuilt.
+    generation: Option<Timestamp>,
 }
 
 impl Kind for Round {
@@ -39,19 +40,19 @@ impl Service {
     }
 
     /// For after links have been written without notes.
-    pub(crate) async fn check_every_catalog(&self) -> Result<()> {
-        let afresh = Record::of(round_key(), &Round { check_since: Some(self.now()), ..Round::default() });
+    pub(crate) async fn rebuild_every_catalog(&self) -> Result<()> {
+        let afresh = Record::of(round_key(), &Round { generation: Some(self.now()), ..Round::default() });
         self.store.try_commit(vec![Write::Put(afresh, Expect::Anything)]).await?;
         self.catalog.requested.notify_one();
         Ok(())
     }
 
-    /// Works until nothing is behind, or until `deadline`. Returns whether it should run again soon.
+    /// Works until nothing is behind, or until `deadline`.
     /// What fails holds up nothing else, and is reported once the rest is done.
-    pub async fn update_catalogs(&self, deadline: Timestamp) -> Result<bool> {
-        // A store that is not set up must stay empty.
-        if self.deployment().await.is_err() {
-            return Ok(false);
+    pub async fn update_catalogs(&self, deadline: Timestamp) -> Result<Progress> {
+        // A store that is not set up must stay empty, and an upgrade gives links new TTLs without notes.
+        if self.deployment().await.is_err() || self.needs_upgrade().await? {
+            return Ok(Progress::Busy);
         }
         let (mut failure, mut resting) = (None, Vec::new());
         loop {
@@ -59,9 +60,14 @@ impl Service {
             let round: Round =
                 stored.as_ref().and_then(|record| self.damage.skip(record.read())).unwrap_or_default();
             let mut is_behind = false;
-            for record in self.store.range(Range::between(REQUESTS, "!", "~")).await? {
-                if self.now() < deadline && !resting.contains(&record.key) {
-                    match self.serve_request(&record, round.check_since).await {
+            let mut requests = self.store.range(Range::between(REQUESTS, "!", "~")).await?;
+            // So that those which the deadline cuts off are not the same each time.
+            requests.shuffle(&mut rand::rng());
+            for record in requests {
+                if self.now() >= deadline {
+                    is_behind = true;
+                } else if !resting.contains(&record.key) {
+                    match self.serve_request(&record, round.generation).await {
                         Ok(Progress::Behind) => is_behind = true,
                         Ok(Progress::UpToDate) => {}
                         outcome => {
@@ -74,15 +80,16 @@ impl Service {
             is_behind |= self.go_round(round, stored.as_ref(), deadline).await?;
             is_behind |= self.files.dispose(self.now()).await?;
             if !is_behind || self.now() >= deadline {
-                return failure.map_or(Ok(is_behind || !resting.is_empty()), Err);
+                let rest = if resting.is_empty() { Progress::UpToDate } else { Progress::Busy };
+                return failure.map_or(Ok(if is_behind { Progress::Behind } else { rest }), Err);
             }
         }
     }
 
-    async fn serve_request(&self, record: &Record, check_since: Option<Timestamp>) -> Result<Progress> {
+    async fn serve_request(&self, record: &Record, generation: Option<Timestamp>) -> Result<Progress> {
         let request = self.damage.skip(record.read::<UpdateRequest>());
         let progress = match &request {
-            Some(request) => self.update_catalog(&request.workspace, &request.suspects, check_since).await?,
+            Some(request) => self.update_catalog(&request.workspace, &request.suspects, generation).await?,
             None => Progress::UpToDate,
         };
         if progress == Progress::UpToDate {
@@ -108,7 +115,7 @@ impl Service {
             // What is left over waits as a request, so that no workspace holds up the round.
             let is_done = self.now() < deadline
                 && matches!(
-                    self.update_catalog(&workspace, &[], round.check_since).await,
+                    self.update_catalog(&workspace, &[], round.generation).await,
                     Ok(Progress::UpToDate)
                 );
             if !is_done {

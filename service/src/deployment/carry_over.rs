@@ -93,7 +93,7 @@ impl Service {
                 outcome.clashes.insert(self.directory().await?.short_url(&key));
             }
         }
-        self.check_every_catalog().await?;
+        self.rebuild_every_catalog().await?;
         if outcome.has_blocklist {
             // A restored destination may have been blocked since.
             self.request_job(&BlocklistSweep).await?;

@@ -55,7 +55,6 @@ impl Job for UpgradeToFormat2 {
         stream::iter(extending).buffer_unordered(service.store.parallelism()).try_collect::<()>().await?;
         if next.is_none() {
             service.mark_upgraded().await?;
-            service.check_every_catalog().await?;
         }
         Ok(Step { next, examined: records.len() as u64, ..Step::default() })
     }

@@ -67,6 +67,7 @@ impl Service {
                 Some(job) if is_under_way => {
                     // For what old instances wrote after it had passed. The deployment runs it, and knows the retention.
                     self.request_job(&UpgradeToFormat2).await?;
+                    self.rebuild_every_catalog().await?;
                     return Ok(job.examined());
                 }
                 _ => drop(self.request_job(&UpgradeRecords).await?),

@@ -100,9 +100,12 @@ impl Service {
             _ => format!("links {workspace:?} {ordering:?}"),
         };
         let pager = self.pager(caller, &list, request).await?;
-        let matcher = Arc::new(self.matcher(caller, &search.filter).await?);
+        let mut matcher = self.matcher(caller, &search.filter).await?;
+        let named = self.link_named_by(search.filter.q.as_deref().unwrap_or_default()).await?;
+        named.iter().for_each(|link| matcher.admit(link));
+        let matcher = Arc::new(matcher);
         // A link whose code or short URL was typed is on the first page, however many newer ones match.
-        let pinned = matcher.named.as_ref().filter(|_| search.arrangement == Arrangement::default());
+        let pinned = named.as_ref().filter(|_| search.arrangement == Arrangement::default());
         let mut page = Filling::default();
         if let Some(key) = pinned.filter(|_| pager.position.is_none()) {
             page.links.extend(self.link_if_matching(caller, key, &matcher).await?);
