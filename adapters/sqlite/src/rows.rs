@@ -106,6 +106,7 @@ pub fn lapsed(connection: &Connection, now: i64, limit: usize) -> Result<Vec<(Ke
 pub struct Changes<'a> {
     stamp: rusqlite::CachedStatement<'a>,
     put: rusqlite::CachedStatement<'a>,
+    rewrite: rusqlite::CachedStatement<'a>,
     delete: rusqlite::CachedStatement<'a>,
 }
 
@@ -120,6 +121,10 @@ impl<'a> Changes<'a> {
                  ON CONFLICT (pk, sk) DO UPDATE
                  SET kind = ?3, version = ?4, stamp = ?5, ttl = ?6, list_group = ?7, list_order = ?8, body = ?9",
             )?,
+            rewrite: connection.prepare_cached(
+                "UPDATE OR FAIL records SET kind = ?3, version = ?4, stamp = ?5, ttl = ?6, body = ?9
+                 WHERE pk = ?1 AND sk = ?2 AND list_group IS ?7 AND list_order IS ?8",
+            )?,
             delete: connection.prepare_cached("DELETE FROM records WHERE pk = ? AND sk = ?")?,
         })
     }
@@ -128,12 +133,16 @@ impl<'a> Changes<'a> {
         self.stamp.query_row([&key.partition, &key.sort], |row| row.get(0).map(Stamp)).optional()
     }
 
-    pub fn put(&mut self, record: &Record) -> Result<()> {
+    /// SQLite rewrites the index entry of any column that is set, so a record that `is_there` is spared that
+    /// where its place in the list stays the same.
+    pub fn put(&mut self, record: &Record, is_there: bool) -> Result<()> {
         let Record { key, kind, version, stamp, ttl, listing, body } = record;
         let (group, order) = listing.as_ref().map(|listing| (&listing.group, &listing.order)).unzip();
-        self.put
-            .execute(params![key.partition, key.sort, kind, version, stamp.0, ttl, group, order, body])
-            .map(drop)
+        let values = params![key.partition, key.sort, kind, version, stamp.0, ttl, group, order, body];
+        if !is_there || self.rewrite.execute(values)? == 0 {
+            self.put.execute(values)?;
+        }
+        Ok(())
     }
 
     pub fn delete(&mut self, key: &Key) -> Result<()> {

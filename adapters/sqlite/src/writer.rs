@@ -133,7 +133,7 @@ fn apply(changes: &mut Changes, writes: &[Write]) -> rusqlite::Result<Commit> {
     }
     for write in writes {
         match write {
-            Write::Put(record, _) => changes.put(record)?,
+            Write::Put(record, expect) => changes.put(record, matches!(expect, Expect::Unchanged(_)))?,
             Write::Delete(key, _) => changes.delete(key)?,
             Write::Check(..) => {}
         }

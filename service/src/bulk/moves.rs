@@ -33,8 +33,7 @@ impl Service {
         turn: impl Fn(LinkKey) -> F,
     ) -> Outcomes {
         let turn = &turn;
-        let turns: Vec<_> =
-            keys.into_iter().map(|key| async move { (key.clone(), turn(key).await) }).collect();
+        let turns = keys.into_iter().map(|key| async move { (key.clone(), turn(key).await) });
         stream::iter(turns).buffer_unordered(self.links_at_once()).collect().await
     }
 

@@ -88,8 +88,8 @@ impl Changes {
     }
 
     /// The rows that no part holds, once the changes have been laid over them all.
-    pub fn table(&self) -> Table {
+    pub fn table(&self, is_wanted: impl Fn(Field) -> bool) -> Table {
         let with_clicks = |(name, row)| (row, self.clicks.get(name).copied().unwrap_or_default());
-        Row::table(&self.rows.iter().map(with_clicks).collect::<Vec<_>>())
+        Row::table(&self.rows.iter().map(with_clicks).collect::<Vec<_>>(), is_wanted)
     }
 }

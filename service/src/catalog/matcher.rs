@@ -132,6 +132,8 @@ fn is_tag(tag: &str, lower_case: &str) -> bool {
 pub struct Matcher {
     /// The cheap ones first.
     conditions: Vec<Condition>,
+    /// What it reads of a table.
+    pub(super) fields: Vec<Field>,
 }
 
 impl Matcher {
@@ -143,10 +145,6 @@ impl Matcher {
                 *named = Some(name_of(link));
             }
         }
-    }
-
-    pub(super) fn fields(&self) -> Vec<Field> {
-        self.conditions.iter().flat_map(Condition::fields).chain([REMOVED_AT]).collect()
     }
 
     pub(super) fn select(&self, table: &Table, now: Timestamp) -> Result<Vec<u32>, StoreError> {
@@ -253,17 +251,21 @@ impl Service {
             conditions.push(Condition::Words(words, None));
         }
         conditions.extend(filter.near.as_deref().map(|typed| Condition::Near(Near::new(typed))));
-        Ok(Matcher { conditions })
+        let fields = conditions.iter().flat_map(Condition::fields).chain([SUPERSEDED, REMOVED_AT]).collect();
+        Ok(Matcher { conditions, fields })
     }
 
     /// As a search would judge the link, from its records alone.
     pub(crate) async fn link_matches(&self, matcher: &Matcher, link: &Link, spent: u64) -> Result<bool> {
-        let clicks = match matcher.fields().contains(&CLICKS) {
+        let clicks = match matcher.fields.contains(&CLICKS) {
             true => self.clicks_of(std::slice::from_ref(&link.key)).await?.pop().unwrap_or_default(),
             false => Clicks::default(),
         };
         let now = self.now();
-        Ok(!matcher.select(&Row::table(&[(&Row::of(link, spent, None, now), clicks)]), now)?.is_empty())
+        let table = Row::table(&[(&Row::of(link, spent, None, now), clicks)], |field| {
+            matcher.fields.contains(&field)
+        });
+        Ok(!matcher.select(&table, now)?.is_empty())
     }
 
     /// The keys of a filter's `codes`.

@@ -160,11 +160,13 @@ impl Row {
         size_of::<Self>() + self.hosts.len() + self.tags.len() + self.metadata.len() + self.words.len()
     }
 
-    /// The rows must be in the order of their names.
-    pub fn table(rows: &[(&Self, Clicks)]) -> Table {
+    /// With the columns that are wanted. The rows must be in the order of their names.
+    pub fn table(rows: &[(&Self, Clicks)], is_wanted: impl Fn(Field) -> bool) -> Table {
         let mut table = Table::new(rows.len() as u32);
         let mut numbers = |field: Field, value: fn(&Self, Clicks) -> i64| {
-            table.set_numbers(field, rows.iter().map(|(row, clicks)| value(row, *clicks)).collect());
+            if is_wanted(field) {
+                table.set_numbers(field, rows.iter().map(|(row, clicks)| value(row, *clicks)).collect());
+            }
         };
         numbers(DOMAIN, |row, _| row.key.0.0.into());
         numbers(CREATED_AT, |row, _| row.created_at);
@@ -177,7 +179,9 @@ impl Row {
         numbers(LAST_CLICKED, |_, clicks| clicks.1);
         numbers(SUPERSEDED, |_, _| 0);
         let mut texts = |field: Field, value: fn(&Self) -> &str| {
-            table.set(field, field.texts(rows.iter().map(|(row, _)| value(row))));
+            if is_wanted(field) {
+                table.set(field, field.texts(rows.iter().map(|(row, _)| value(row))));
+            }
         };
         texts(CODE, |row| row.key.1.as_str());
         texts(CREATED_BY, |row| &row.created_by);

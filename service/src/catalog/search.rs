@@ -139,7 +139,7 @@ impl Service {
         matcher: &Arc<Matcher>,
         gatherer: G,
     ) -> Result<Result<G, Part>> {
-        let fields = [matcher.fields(), gatherer.fields(), Changes::FIELDS.to_vec()].concat();
+        let fields = [matcher.fields.clone(), gatherer.fields(), Changes::FIELDS.to_vec()].concat();
         if manifest.checked_at.is_none() && needs_clicks(&fields) {
             self.read_totals(&mut changes).await?;
         }
@@ -163,7 +163,8 @@ impl Service {
                 let (mut changes, mut gatherer) = state;
                 let table = match next {
                     Some((part, mut table)) => changes.lay_over(&part, &mut table).map(|_| table)?,
-                    None => changes.table(),
+                    None => changes
+                        .table(|field| matcher.fields.contains(&field) || gatherer.fields().contains(&field)),
                 };
                 gatherer.add(&table, matcher.select(&table, now)?)?;
                 Ok::<_, StoreError>((changes, gatherer))

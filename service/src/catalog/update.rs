@@ -172,7 +172,7 @@ impl Service {
         if needs_totals {
             self.read_totals(changes).await?;
         }
-        let mut tables = vec![changes.table()];
+        let mut tables = vec![changes.table(|_| true)];
         let merged = parts_to_merge(parts, &tables[0], &self.catalog.limits);
         let (mut kept, mut unused) = (Vec::new(), Vec::new());
         for (place, part) in std::mem::take(parts).into_iter().enumerate() {

@@ -32,13 +32,14 @@ pub(super) fn partition(key: &LinkKey) -> String {
     format!("history#{key}")
 }
 
-fn fields(state: &LinkState) -> Value {
+/// Without the options that are the same in `other`.
+fn fields(state: &LinkState, other: &LinkState) -> Value {
     let mut fields = json!({});
     if let Some(link) = &state.link {
         let (paused, deleted) = (link.paused, link.deleted_at.is_some());
         fields =
             json!({ "url": link.url, "expires_at": link.expires_at, "paused": paused, "deleted": deleted });
-        stored_options(link).for_each(|(option, value)| fields[option.name] = value);
+        stored_options(link, other.link.as_ref()).for_each(|(option, value)| fields[option.name] = value);
     }
     fields["workspace"] = json!(state.claim.owner);
     fields["takedown_reason"] = json!(state.claim.takedown.as_ref().map(|takedown| &takedown.reason));
@@ -54,7 +55,7 @@ impl HistoryRecord {
         at: Timestamp,
     ) -> Self {
         let password = |state: &LinkState| state.link.as_ref().and_then(|link| link.password.clone());
-        let (old, new) = (fields(before), fields(after));
+        let (old, new) = (fields(before, after), fields(after, before));
         let changes = new.as_object().into_iter().flatten();
         let changes = changes
             .filter(|(name, to)| {

@@ -150,9 +150,14 @@ macro_rules! link_options {
         }
 
         /// Each option as it is stored, but of a password only whether there is one.
-        pub(super) fn stored_options(link: &Link) -> impl Iterator<Item = (&'static LinkOption, serde_json::Value)> {
-            let values = [$($(serde_json::json!(link.$name),)*)*];
-            LINK_OPTIONS.iter().zip(values).map(|(option, value)| match option.kind {
+        /// Those that are the same in `other` are left out.
+        pub(super) fn stored_options(
+            link: &Link,
+            other: Option<&Link>,
+        ) -> impl Iterator<Item = (&'static LinkOption, serde_json::Value)> + use<> {
+            let values = [$($(other.is_none_or(|other| other.$name != link.$name).then(|| serde_json::json!(link.$name)),)*)*];
+            let given = LINK_OPTIONS.iter().zip(values).filter_map(|(option, value)| Some((option, value?)));
+            given.map(|(option, value)| match option.kind {
                 ValueKind::Password => (option, (!value.is_null()).into()),
                 _ => (option, value),
             })

@@ -116,7 +116,7 @@ impl Reuse {
         let mut link = link.clone();
         link.tags.sort();
         let mut stored: BTreeMap<_, _> =
-            stored_options(&link).map(|(option, value)| (option.name, value)).collect();
+            stored_options(&link, None).map(|(option, value)| (option.name, value)).collect();
         let mut options = vec![
             json!(link.owner),
             json!(link.key.0),
