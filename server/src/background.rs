@@ -12,7 +12,7 @@ use shortstop_sqlite::SqliteStore;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, watch};
 use tokio::task::{JoinHandle, JoinSet};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::supervisor::{report, supervise};
 use crate::tls::Keeper;
@@ -24,6 +24,7 @@ const LIGHT_FLUSH: u64 = 500;
 const FOLD_EVERY: Duration = Duration::from_secs(30);
 const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_secs(15);
 /// Each update reads the last moments again, so under load they must not follow each other closely.
+/// A large catalog rests for longer.
 const BUSY_CATALOG_RESTS: Duration = Duration::from_secs(4);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 /// A flush that panics every time would otherwise never end.
@@ -129,6 +130,7 @@ async fn run_jobs(service: Arc<Service>) -> ! {
 
 async fn update_catalogs(service: Arc<Service>) -> ! {
     loop {
+        let began = Instant::now();
         // With a deadline, so that a long build holds up no busy workspace.
         let deadline = service.now().checked_add(BUSY_CATALOG_RESTS).unwrap_or(Timestamp::MAX);
         match report("update catalogs", service.update_catalogs(deadline).await) {
@@ -136,7 +138,9 @@ async fn update_catalogs(service: Arc<Service>) -> ! {
             Some(Progress::UpToDate) => {
                 _ = timeout(LOOK_FOR_JOBS_EVERY, service.catalog_update_requested()).await
             }
-            Some(Progress::Busy) | None => sleep(BUSY_CATALOG_RESTS).await,
+            Some(Progress::Busy) | None => {
+                sleep((5 * began.elapsed()).clamp(BUSY_CATALOG_RESTS, LOOK_FOR_JOBS_EVERY)).await
+            }
         }
     }
 }

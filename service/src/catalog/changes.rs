@@ -19,7 +19,9 @@ pub struct Changes {
 
 impl Changes {
     /// What [`Self::lay_over`] reads of a part.
-    pub const FIELDS: &[Field] = &[CODE, DOMAIN, STANDING, REMOVED_AT, REVISION];
+    pub fn fields(&self) -> &'static [Field] {
+        if self.rows.is_empty() { &[CODE, DOMAIN] } else { &[CODE, DOMAIN, STANDING, REMOVED_AT, REVISION] }
+    }
 
     pub fn len(&self) -> usize {
         self.rows.len() + self.clicks.len()
@@ -51,19 +53,23 @@ impl Changes {
     pub fn lay_over(&mut self, part: &Part, table: &mut Table) -> Result<bool, StoreError> {
         let (names, superseded) = (Names::of(table)?, table.numbers(SUPERSEDED)?);
         let (counts, lasts) = (table.numbers(CLICKS)?, table.numbers(LAST_CLICKED)?);
-        let (revisions, standings, removals) =
-            (table.numbers(REVISION)?, table.numbers(STANDING)?, table.numbers(REMOVED_AT)?);
         let find = |name: &Name| names.find(name).ok().filter(|at| superseded.get(*at) == 0);
         let clicks_at = |at: u32| Clicks(counts.get(at), lasts.get(at));
         let mut outdated = Vec::new();
-        self.rows.retain(|name, row| {
-            let is_in_reach = (part.created.0..=part.created.1).contains(&row.created_at);
-            let Some(at) = is_in_reach.then(|| find(name)).flatten() else { return true };
-            let (revision, standing, removed_at) = (revisions.get(at), standings.get(at), removals.get(at));
-            let is_later = row.version.supersedes(&Version { revision, standing, removed_at, seen_at: 0 });
-            outdated.extend(is_later.then(|| (at, row.key.clone())));
-            is_later
-        });
+        if !self.rows.is_empty() {
+            let (revisions, standings, removals) =
+                (table.numbers(REVISION)?, table.numbers(STANDING)?, table.numbers(REMOVED_AT)?);
+            self.rows.retain(|name, row| {
+                let is_in_reach = (part.created.0..=part.created.1).contains(&row.created_at);
+                let Some(at) = is_in_reach.then(|| find(name)).flatten() else { return true };
+                let (revision, standing, removed_at) =
+                    (revisions.get(at), standings.get(at), removals.get(at));
+                let is_later =
+                    row.version.supersedes(&Version { revision, standing, removed_at, seen_at: 0 });
+                outdated.extend(is_later.then(|| (at, row.key.clone())));
+                is_later
+            });
+        }
         for (at, key) in outdated.iter().filter(|(at, _)| clicks_at(*at) != Clicks::default()) {
             self.add_clicks(key, clicks_at(*at));
         }

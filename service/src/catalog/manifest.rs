@@ -6,7 +6,7 @@ use shortstop_shared::link::WorkspaceId;
 use shortstop_shared::store::{Key, Kind, StoreError};
 
 use super::schema::CHANGING_FIELDS;
-use crate::columns::{Column, ColumnFiles, Field, FileRef, Numbers, Table};
+use crate::columns::{Caching, Column, ColumnFiles, Field, FileRef, Numbers, Table};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -74,11 +74,16 @@ impl Part {
     }
 
     /// With `fields`, and every one of the [`CHANGING_FIELDS`].
-    pub async fn read(&self, files: &ColumnFiles, fields: &[Field]) -> Result<Table, StoreError> {
+    pub async fn read(
+        &self,
+        files: &ColumnFiles,
+        fields: &[Field],
+        caching: Caching,
+    ) -> Result<Table, StoreError> {
         let own: Vec<_> = fields.iter().copied().filter(|field| !CHANGING_FIELDS.contains(field)).collect();
-        let mut table = files.read(&self.links, self.rows, &own).await?;
+        let mut table = files.read(&self.links, self.rows, &own, caching).await?;
         match &self.changing {
-            Some(file) => table.join(files.read(file, self.rows, CHANGING_FIELDS).await?),
+            Some(file) => table.join(files.read(file, self.rows, CHANGING_FIELDS, caching).await?),
             None => {
                 CHANGING_FIELDS.iter().for_each(|field| table.set(*field, Column::Numbers(Numbers::all(0))))
             }

@@ -16,7 +16,7 @@ use super::notes::UpdateRequest;
 use super::recent::Budget;
 use super::schema::*;
 use crate::Service;
-use crate::columns::{Field, Table};
+use crate::columns::{Caching, Field, Table};
 
 const RECENT_BYTES: usize = 64 << 20;
 const READING_TIME: Duration = Duration::from_secs(5);
@@ -139,14 +139,14 @@ impl Service {
         matcher: &Arc<Matcher>,
         gatherer: G,
     ) -> Result<Result<G, Part>> {
-        let fields = [matcher.fields.clone(), gatherer.fields(), Changes::FIELDS.to_vec()].concat();
+        let fields = [matcher.fields.clone(), gatherer.fields(), changes.fields().to_vec()].concat();
         if manifest.checked_at.is_none() && needs_clicks(&fields) {
             self.read_totals(&mut changes).await?;
         }
         // Newest first, since most lists are, and the rest can then be passed over.
         let mut parts = manifest.parts.clone();
         parts.sort_by_key(|part| std::cmp::Reverse(part.created.1));
-        let read = |part: Part| async { (part.read(&self.files, &fields).await, part) };
+        let read = |part: Part| async { (part.read(&self.files, &fields, Caching::Keep).await, part) };
         let mut tables = stream::iter(parts).map(read).buffered(PARTS_AT_ONCE).boxed();
         let (mut state, now) = ((changes, gatherer), self.now());
         loop {

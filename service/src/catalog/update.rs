@@ -16,7 +16,7 @@ use super::merging::{PART_BYTES, merge, parts_to_merge};
 use super::recent::{Budget, ReadNote};
 use super::schema::*;
 use crate::Service;
-use crate::columns::{Table, Unsaved};
+use crate::columns::{Caching, Table, Unsaved};
 
 /// For what left no note: an older release's edits, and links that a wrong clock or a stalled index hid.
 const CHECK_EVERY: SignedDuration = days(7);
@@ -163,7 +163,7 @@ impl Service {
         let mut new_files = Vec::new();
         for part in parts.iter_mut() {
             if changes.may_touch(part) {
-                let mut table = part.read(&self.files, Changes::FIELDS).await?;
+                let mut table = part.read(&self.files, changes.fields(), Caching::Discard).await?;
                 if changes.lay_over(part, &mut table)? {
                     new_files.extend(self.encode_changing(folder, part, &table).await?);
                 }
@@ -181,11 +181,12 @@ impl Service {
                 continue;
             }
             if part.superseded < part.rows {
-                let mut table = self.files.read(&part.links, part.rows, LINK_FIELDS).await?;
+                let mut table =
+                    self.files.read(&part.links, part.rows, LINK_FIELDS, Caching::Discard).await?;
                 let fresh = new_files.iter().find(|new: &&Unsaved| Some(&new.file) == part.changing.as_ref());
                 table.join(match fresh {
                     Some(fresh) => fresh.decode(part.rows, CHANGING_FIELDS)?,
-                    None => part.read(&self.files, &[]).await?,
+                    None => part.read(&self.files, &[], Caching::Discard).await?,
                 });
                 tables.push(table);
             }
@@ -193,7 +194,6 @@ impl Service {
         }
         *parts = kept;
         new_files.retain(|new| !unused.contains(&new.file));
-        self.files.forget(&unused);
         let now = self.now();
         let table =
             tokio::task::spawn_blocking(move || merge(&tables, now)).await.map_err(Error::internal)??;

@@ -67,6 +67,14 @@ impl Unsaved {
     }
 }
 
+/// What becomes of the columns that a read had to decode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caching {
+    Keep,
+    /// For background work, so that a server which nobody searches holds none.
+    Discard,
+}
+
 type ColumnKey = (String, Field);
 
 #[derive(Clone)]
@@ -102,10 +110,9 @@ impl ColumnFiles {
         self.settings.buckets.as_deref().zip(file.bucket.as_deref()).filter(|_| is_in_reach)
     }
 
-    /// Gives it a new name in `folder`, under which its columns are cached at once.
+    /// Gives it a new name in `folder`.
     pub async fn encode(&self, folder: &str, table: Table) -> Result<Unsaved, StoreError> {
         let name = format!("{folder}/{}.parquet", random_text(12));
-        self.remember(&name, &table);
         let bytes = off_thread(&name, move || encode(&table)).await?;
         Ok(Unsaved {
             file: FileRef { bucket: self.settings.bucket.clone(), name, bytes: bytes.len() as u64 },
@@ -127,12 +134,6 @@ impl ColumnFiles {
         }
     }
 
-    fn remember(&self, name: &str, table: &Table) {
-        for (field, column) in &table.columns {
-            self.cache.insert((name.to_owned(), *field), column.clone());
-        }
-    }
-
     /// Frees the memory of files that have been replaced.
     pub fn forget(&self, files: &[FileRef]) {
         self.cache.retain(|(name, _), _| files.iter().all(|file| file.name != *name));
@@ -149,7 +150,13 @@ impl ColumnFiles {
 
     /// At most two requests: for the footer, and for all that lies from the first uncached column to the last.
     /// A file that is missing or damaged is [`StoreError::Unreadable`].
-    pub async fn read(&self, file: &FileRef, rows: u32, fields: &[Field]) -> Result<Table, StoreError> {
+    pub async fn read(
+        &self,
+        file: &FileRef,
+        rows: u32,
+        fields: &[Field],
+        caching: Caching,
+    ) -> Result<Table, StoreError> {
         let (mut table, mut uncached) = (Table::new(rows), Vec::new());
         for &field in fields {
             match self.cache.get(&(file.name.clone(), field)) {
@@ -170,7 +177,9 @@ impl ColumnFiles {
         }
         let excerpt = if tail.holds(&span) { tail } else { self.excerpt(file, span).await? };
         let decoded = off_thread(&file.name, move || footer.decode(&uncached, rows, &excerpt)).await?;
-        self.remember(&file.name, &decoded);
+        for (field, column) in decoded.columns.iter().filter(|_| caching == Caching::Keep) {
+            self.cache.insert((file.name.clone(), *field), column.clone());
+        }
         table.join(decoded);
         Ok(table)
     }

@@ -9,7 +9,7 @@ mod table;
 
 pub(crate) use column::{Column, Numbers, Texts};
 pub use files::{Buckets, FileSettings};
-pub(crate) use files::{ColumnFiles, FileRef, Unsaved};
+pub(crate) use files::{Caching, ColumnFiles, FileRef, Unsaved};
 use shortstop_shared::store::AnyKind;
 pub(crate) use table::{Field, Table};
 
