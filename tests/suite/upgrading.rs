@@ -138,8 +138,8 @@ async fn an_upgrade_goes_on_where_it_was_stopped(host: Host) {
     let mut progress = Vec::new();
     let examined = world.service.upgrade_records(|count| progress.push(count)).await.unwrap();
     assert_eq!(progress, [1_000, 2_000]);
-    // All but the job that it then asks the deployment for.
-    assert_eq!(examined + 1, all_records(&*world.store).await.len() as u64);
+    // All but the job and the new catalogs that it then asks the deployment for.
+    assert_eq!(examined + 2, all_records(&*world.store).await.len() as u64);
 }
 
 on_both_hosts!(
