@@ -147,6 +147,11 @@ impl Matcher {
         }
     }
 
+    /// Whether it leaves out deleted links at most.
+    pub fn takes_nearly_all(&self) -> bool {
+        matches!(self.conditions[..], [Condition::Standing(_)])
+    }
+
     pub(super) fn select(&self, table: &Table, now: Timestamp) -> Result<Vec<u32>, StoreError> {
         let (mut rows, now) = (Vec::from_iter(0..table.rows), now.as_millisecond());
         table.numbers(SUPERSEDED)?.retain(&mut rows, |superseded| superseded == 0);

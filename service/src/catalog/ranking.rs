@@ -75,7 +75,7 @@ pub struct Ranking {
     sort: Sort,
     order: Order,
     after: Option<Hit>,
-    most: usize,
+    pub most: usize,
     /// A link that is kept out of `hits`.
     apart: Option<Name>,
     /// In order.

@@ -176,16 +176,17 @@ impl Service {
         }
     }
 
-    /// Does without the catalog: gives `gatherer` the matches among the next links of the index, below a place in it.
+    /// Does without the catalog: gives `gatherer` the matches among the next `rows` of the index, below a place in it.
     /// Returns the place at which it stopped, unless that was the end.
     pub(crate) async fn search_window<G: Gatherer>(
         &self,
         (workspace, below): (&WorkspaceId, Option<String>),
+        rows: usize,
         matcher: &Arc<Matcher>,
         gatherer: G,
     ) -> Result<(G, Option<String>)> {
         let (mut changes, stretch) = (Changes::default(), Stretch { below, ..Stretch::default() });
-        let budget = &mut Budget::new(self.catalog.limits.rows_in_a_window, RECENT_BYTES / 8, READING_TIME);
+        let budget = &mut Budget::new(rows, RECENT_BYTES / 8, READING_TIME);
         let rest = self.read_index((workspace, stretch), true, budget, &mut changes).await?;
         let gathered =
             self.scan(&Manifest::default(), changes, matcher, gatherer).await?.map_err(|_| indexing())?;

@@ -126,6 +126,7 @@ impl Service {
         Ok(Paged { total, ..pager.page(self.views(page.links).await?, next, page.damaged) })
     }
 
+    /// A position may begin with the list's total and a line break.
     async fn find_in(
         &self,
         workspace: &WorkspaceId,
@@ -133,25 +134,42 @@ impl Service {
         position: Option<&str>,
         ranking: impl Fn(Option<&str>) -> Ranking,
     ) -> Result<Found> {
+        let carried = position.and_then(|position| position.split_once('\n'));
+        let position = carried.map_or(position, |(_, position)| Some(position));
         let none = ranking(position);
-        let searched = match none.is_newest_first() {
-            true => self.search_now(workspace, matcher, none.clone()).await,
-            false => self.search(workspace, matcher, none.clone()).await,
+        let found = |hits, total: Option<u64>, rest| Found {
+            hits,
+            total,
+            rest,
+            prefix: total.map_or_default(|total| format!("{total}\n")),
         };
-        match searched {
-            // The index is in this order, so it can do without the catalog, a stretch at a time.
-            Err(error) if error.fault == Fault::Unavailable && none.is_newest_first() => {
-                error.log();
-                let (ranking, rest) =
-                    self.search_window((workspace, position.map(str::to_owned)), matcher, none).await?;
-                Ok(Found { hits: ranking.hits, total: None, rest, prefix: String::new() })
+        if !none.is_newest_first() {
+            return self
+                .search(workspace, matcher, none)
+                .await
+                .map(|all| found(all.hits, Some(all.total), None));
+        }
+        // The index is in this order, so it can do without the catalog, a stretch at a time.
+        let window = async |rows| {
+            self.search_window((workspace, position.map(str::to_owned)), rows, matcher, none.clone()).await
+        };
+        // An export would otherwise go through the whole catalog for each of its pages.
+        if let Some(total) =
+            carried.and_then(|(total, _)| total.parse().ok()).filter(|_| matcher.takes_nearly_all())
+        {
+            let (next, rest) = window(none.most + none.most / 8).await?;
+            if next.hits.len() == none.most || rest.is_none() {
+                return Ok(found(next.hits, Some(total), None));
             }
-            searched => searched.map(|Ranking { hits, total, .. }| Found {
-                hits,
-                total: Some(total),
-                rest: None,
-                prefix: String::new(),
-            }),
+        }
+        match self.search_now(workspace, matcher, none.clone()).await {
+            Err(error) if error.fault == Fault::Unavailable => {
+                error.log();
+                window(self.catalog.limits.rows_in_a_window)
+                    .await
+                    .map(|(next, rest)| found(next.hits, None, rest))
+            }
+            searched => searched.map(|all| found(all.hits, Some(all.total), None)),
         }
     }
 
