@@ -73,6 +73,12 @@ def main() -> None:
                 request.prepare(admin)()
                 count(request.name, request.prepare(admin))
 
+        # Until the catalog holds every link, and the files that it replaced on the way are gone.
+        for seconds in (63, 0, 181):
+            time.sleep(seconds)
+            control.connection.close()
+            control.ok("POST", "/jobs")
+        admin.connection.close()
         count("A run of the jobs, with nothing to do", lambda: control.ok("POST", "/jobs"))
         requests, scanning = every_request(admin)
         count_each(requests)
