@@ -104,7 +104,8 @@ impl Service {
                     result.as_ref().map(|difference| Outcome::changed_if(!difference.changes.is_empty()));
                 // One that is worth sending again is counted then.
                 let is_final = outcome.as_ref().err().is_none_or(|error| error.fault != Fault::Unavailable);
-                Some((row.as_ref().ok()?.0.clone(), outcome.map_err(Error::clone))).filter(|_| is_final)
+                let (key, _) = row.as_ref().ok().filter(|_| is_final)?;
+                Some((key.clone(), outcome.map_err(Error::clone)))
             });
             let outcomes = outcomes.collect();
             let counting = async {

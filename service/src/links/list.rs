@@ -92,7 +92,7 @@ impl Service {
         request: &PageRequest,
     ) -> Result<Paged<LinkView>> {
         let Arrangement { sort, order, all_workspaces } = search.arrangement;
-        let workspace = Some(&caller.workspace.id).filter(|_| all_workspaces != Some(true));
+        let workspace = (all_workspaces != Some(true)).then_some(&caller.workspace.id);
         caller.require(if workspace.is_some() { Permission::Read } else { Permission::Oversee })?;
         let ordering = (sort.unwrap_or_default(), order.unwrap_or_default());
         let list = match workspace {

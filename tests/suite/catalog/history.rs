@@ -295,7 +295,7 @@ impl History {
         let (caller, service) = (&self.callers[side], &self.service);
         let is_everywhere = pairs.iter().any(|(name, _)| *name == "all_workspaces");
         let scanned =
-            plain_scan::scan(records, Some(&caller.workspace.id).filter(|_| !is_everywhere), service.now());
+            plain_scan::scan(records, (!is_everywhere).then_some(&caller.workspace.id), service.now());
         if pairs.len() == 2 {
             let (tags, _) = self.pages(2, async |request| service.list_tags(caller, request).await).await;
             let tags: Vec<_> =
