@@ -78,6 +78,8 @@ def main() -> None:
             time.sleep(seconds)
             control.connection.close()
             control.ok("POST", "/jobs")
+        # So that its heartbeat is due, as it is each minute.
+        time.sleep(56)
         admin.connection.close()
         count("A run of the jobs, with nothing to do", lambda: control.ok("POST", "/jobs"))
         requests, scanning = every_request(admin)
