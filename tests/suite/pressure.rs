@@ -180,7 +180,11 @@ async fn a_stop_waits_for_an_answer_that_is_being_read() {
         rest
     };
     let (status, rest) = tokio::join!(server.stop(), read_late);
-    assert!(status.success() && rest.ends_with(br#""total":200}"#), "cut off after {}", rest.len());
+    assert!(
+        status.success() && rest.ends_with(br#""total":200}"#),
+        "cut off after {}",
+        String::from_utf8_lossy(&rest[rest.len().saturating_sub(100)..])
+    );
 }
 
 #[tokio::test]

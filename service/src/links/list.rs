@@ -126,7 +126,7 @@ impl Service {
         Ok(Paged { total, ..pager.page(self.views(page.links).await?, next, page.damaged) })
     }
 
-    /// A position may begin with the list's total and a line break.
+    /// In a long list, a position begins with the total and a line break.
     async fn find_in(
         &self,
         workspace: &WorkspaceId,
@@ -137,11 +137,12 @@ impl Service {
         let carried = position.and_then(|position| position.split_once('\n'));
         let position = carried.map_or(position, |(_, position)| Some(position));
         let none = ranking(position);
+        let few = self.catalog.limits.rows_in_a_window as u64;
         let found = |hits, total: Option<u64>, rest| Found {
             hits,
             total,
             rest,
-            prefix: total.map_or_default(|total| format!("{total}\n")),
+            prefix: total.filter(|total| *total > few).map_or_default(|total| format!("{total}\n")),
         };
         if !none.is_newest_first() {
             return self
