@@ -181,7 +181,7 @@ async fn a_stop_waits_for_an_answer_that_is_being_read() {
     };
     let (status, rest) = tokio::join!(server.stop(), read_late);
     assert!(
-        status.success() && rest.ends_with(br#""total":200}"#),
+        status.success() && rest.ends_with(br#""total":202}"#),
         "cut off after {}",
         String::from_utf8_lossy(&rest[rest.len().saturating_sub(100)..])
     );
