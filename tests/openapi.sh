@@ -33,7 +33,7 @@ use_after_free.enabled = false
 
 # A bad row is refused in its own result, and the batch still answers 200.
 [[operations]]
-include-path-regex = "/(batch|import)$"
+include-path-regex = "/(batch|import|import/update)$"
 checks.negative_data_rejection.enabled = false
 TOML
 
