@@ -237,17 +237,17 @@ class Dashboard(unittest.TestCase):
         )
         self.arrives_at("/slow")
 
-    def test_both_qr_codes_hold_the_short_url(self) -> None:
+    def test_both_qr_codes_hold_the_marked_short_url(self) -> None:
         app = self.app
-        short_url = self.link("café")["short_url"]
+        marked = self.link("café")["short_url"] + "?_qr"
         app.open("/app/links/café")
-        self.assertEqual(app.decode_qr(app.download("PNG", "café.png")), short_url)
+        self.assertEqual(app.decode_qr(app.download("PNG", "café.png")), marked)
         app.driver.get(app.download("SVG", "café.svg").as_uri())
         app.emulate(1100, "light")
         app.driver.execute_script("document.documentElement.style.width = '600px'")
         app.driver.execute_script("document.documentElement.style.height = '600px'")
         app.driver.save_screenshot(str(app.folder / "drawn.png"))
-        self.assertEqual(app.decode_qr(app.folder / "drawn.png"), short_url)
+        self.assertEqual(app.decode_qr(app.folder / "drawn.png"), marked)
 
     def test_a_file_is_asked_about_imported_and_exported(self) -> None:
         app = self.app

@@ -7,6 +7,7 @@ use anyhow::Result;
 use http::Method;
 use qrcode::render::unicode::Dense1x2;
 use shortstop_service::links::{LinkView, PrintRisk};
+use shortstop_shared::routing::with_qr_mark;
 
 use super::links::Named;
 use super::output::print;
@@ -60,7 +61,7 @@ pub async fn run(qr: Qr, Session { api, .. }: &Session) -> Result<()> {
     link.print_risks().into_iter().for_each(warn);
     if qr.output.is_none() && qr.format.is_none() && std::io::stdout().is_terminal() {
         let short_url = escaped(&link.short_url);
-        let code = qrcode::QrCode::new(&short_url).map_err(anyhow::Error::msg)?;
+        let code = qrcode::QrCode::new(with_qr_mark(&short_url)).map_err(anyhow::Error::msg)?;
         for line in code.render::<Dense1x2>().build().lines() {
             // Black on white whatever the theme, since some scanners read no other.
             print(console::style(line).black().on_white().on_bright().force_styling(true))?;

@@ -204,8 +204,11 @@ impl Link {
         if self.forward_path {
             url = routing::with_path(&url, visitor.path)?.into();
         }
-        if self.forward_query && !visitor.query.is_empty() {
-            url = routing::with_query(&url, visitor.query).into();
+        if self.forward_query
+            && let query = routing::without_qr_mark(visitor.query)
+            && !query.is_empty()
+        {
+            url = routing::with_query(&url, &query).into();
         }
         Ok(url)
     }

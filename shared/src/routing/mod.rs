@@ -1,6 +1,7 @@
 //! Where a link sends one particular visitor.
 
 mod forwarding;
+mod qr_mark;
 mod schedule;
 mod visitor;
 
@@ -11,6 +12,8 @@ use std::collections::BTreeMap;
 pub use forwarding::{PLACEHOLDER, UnsafePath, has_placeholder_in_host, with_query};
 pub(crate) use forwarding::{with_path, without_placeholder};
 use jiff::{SignedDuration, Timestamp};
+pub(crate) use qr_mark::without_qr_mark;
+pub use qr_mark::{QR_MARK, with_qr_mark};
 use rand::RngExt;
 pub use schedule::Schedule;
 use serde::{Deserialize, Serialize};

@@ -153,5 +153,5 @@ async fn link_qr(
 ) -> Answer<Response> {
     let (short_url, format) =
         (service.short_url(&caller, link_name(&code, &domain)).await?, format.unwrap_or_default());
-    Ok(([(CONTENT_TYPE, format.media_type())], qr::draw(&short_url, format, size)?).into_response())
+    Ok(([(CONTENT_TYPE, format.media_type())], qr::draw_link(&short_url, format, size)?).into_response())
 }

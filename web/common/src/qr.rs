@@ -3,6 +3,7 @@
 use qrcode::{Color, QrCode};
 use serde::Deserialize;
 use shortstop_shared::error::ErrorCode;
+use shortstop_shared::routing::with_qr_mark;
 use shortstop_shared::{Error, Result};
 
 const QUIET_ZONE: usize = 4;
@@ -22,6 +23,11 @@ impl Format {
             Self::Png => "image/png",
         }
     }
+}
+
+/// A link's code, with the mark that tells its scans from clicks.
+pub fn draw_link(short_url: &str, format: Format, size: Option<u32>) -> Result<Vec<u8>> {
+    draw(&with_qr_mark(short_url), format, size)
 }
 
 /// An image at least `size` pixels wide, with whole pixels for each module.

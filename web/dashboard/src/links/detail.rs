@@ -123,6 +123,6 @@ pub async fn qr(at: LinkAddress, session: Session) -> Answer {
     let session = session.following(at.name()).await?;
     let format = if session.query.get("format") == "png" { Format::Png } else { Format::Svg };
     let short_url = session.service.short_url(&session.caller, at.name()).await?;
-    Ok(([(CONTENT_TYPE, format.media_type())], qr::draw(&short_url, format, Some(QR_PIXELS))?)
+    Ok(([(CONTENT_TYPE, format.media_type())], qr::draw_link(&short_url, format, Some(QR_PIXELS))?)
         .into_response())
 }
