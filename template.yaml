@@ -463,20 +463,35 @@ Resources:
       Name: !Sub ["shortstop-${Id}", { Id: !Select [2, !Split [/, !Ref AWS::StackId]] }]
       AutoPublish: true
       FunctionConfig:
-        Comment: Passes on the viewer's host, path and query, which the gateway may replace, decode or refuse
+        Comment: Declines prefetches, and passes on the host, path and query, which the gateway may replace, decode or refuse
         Runtime: cloudfront-js-2.0
       FunctionCode: |
         function forHeader(text) {
           return { value: text.replace(/[^!$-;=?-~]+/g, encodeURIComponent) };
         }
+        function isPrefetch(request) {
+          return /^(GET|HEAD)$/.test(request.method) && ['sec-purpose', 'purpose', 'x-purpose', 'x-moz'].some(function (name) {
+            return request.headers[name] && /^pre(fetch|view)/.test(request.headers[name].value);
+          });
+        }
         function handler(event) {
           var request = event.request;
           var path = request.uri;
+          var isVisit = !/^\/(api\/|app\/|app$)/.test(path);
+          // Here, since a cached redirect would be logged as a click. The browser asks again for the real visit.
+          if (isVisit && isPrefetch(request)) {
+            return {
+              statusCode: 419,
+              statusDescription: 'Purpose Declined',
+              headers: { 'cache-control': { value: 'no-store' }, 'content-type': { value: 'text/html; charset=utf-8' } },
+              body: { encoding: 'text', data: '<!doctype html><title>Open link</title><a href="">Open link</a>' }
+            };
+          }
           request.headers['x-shortstop-host'] = { value: request.headers.host.value.toLowerCase() };
           request.headers['x-shortstop-path'] = forHeader(path);
           request.headers['x-shortstop-query'] = forHeader('?' + (request.rawQueryString() || ''));
           // Sent twice, a long query would pass the gateway's 10,240 bytes. A visit's is kept back by its policy.
-          if (/^\/(api\/|app\/|app$)/.test(path)) request.querystring = {};
+          if (!isVisit) request.querystring = {};
           // Logs may record this path, so it must still name the same code.
           request.uri = path.replace(/[^\w!$%&'()*+,.\/:;=@~-]+|%(?![0-9A-Fa-f]{2})/g, encodeURIComponent);
           // The gateway answers these two itself. A full stop gets past it, and is no part of a code.

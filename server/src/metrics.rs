@@ -11,6 +11,7 @@ use axum::extract::State;
 use axum::routing::get;
 use http::StatusCode;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use shortstop_redirect::PURPOSE_DECLINED;
 use shortstop_service::Service;
 use shortstop_service::accounts::Permission;
 use shortstop_service::clicks::Recorder;
@@ -36,15 +37,21 @@ struct Requests {
 
 pub struct Metrics {
     requests: [Requests; 2],
+    prefetches_declined: AtomicU64,
     recorder: Arc<Recorder>,
 }
 
 impl Metrics {
     pub fn new(recorder: Arc<Recorder>) -> Self {
-        Self { requests: Default::default(), recorder }
+        Self { requests: Default::default(), prefetches_declined: AtomicU64::new(0), recorder }
     }
 
     pub fn observe(&self, traffic: Traffic, status: StatusCode, took: Duration) {
+        // Apart from the 4xx answers, since nothing went wrong.
+        if status == PURPOSE_DECLINED {
+            self.prefetches_declined.fetch_add(1, Relaxed);
+            return;
+        }
         let requests = &self.requests[traffic as usize];
         let nanoseconds = u64::try_from(took.as_nanos()).unwrap_or(u64::MAX);
         requests.by_class[usize::from(status.as_u16() / 100).min(5) - 1].fetch_add(1, Relaxed);
@@ -104,6 +111,7 @@ impl Metrics {
             ("damaged_records_total", "counter", service.damage.count()),
             ("clicks_written_total", "counter", self.recorder.written()),
             ("clicks_dropped_total", "counter", self.recorder.dropped()),
+            ("prefetches_declined_total", "counter", self.prefetches_declined.load(Relaxed)),
             ("link_cache_bytes", "gauge", service.visits.links.bytes()),
         ] {
             writeln!(text, "# TYPE shortstop_{name} {kind}\nshortstop_{name} {value}")?;

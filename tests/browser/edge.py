@@ -12,10 +12,11 @@ TEMPLATE = (Path(__file__).parents[2] / "template.yaml").read_text()
 [CODE] = re.findall(r"FunctionCode: \|\n((?: {8}.*\n)+)", TEMPLATE)
 # As CloudFront's guide describes the request: `rawQueryString()` is undefined without a question mark.
 RUN = f"""{CODE}
-const [uri, query, headers] = arguments;
-const request = {{ uri, headers, querystring: {{ parsed: {{}} }}, rawQueryString: () => query ?? undefined }};
+const [method, uri, query, headers] = arguments;
+const request = {{ method, uri, headers, querystring: {{ parsed: {{}} }}, rawQueryString: () => query ?? undefined }};
 return JSON.parse(JSON.stringify(handler({{ request }})));
 """
+HOST = {"host": {"value": "Go.Example.org"}}
 FORGED = {f"x-shortstop-{name}": {"value": "forged"} for name in ("host", "path", "query")}
 
 
@@ -27,7 +28,27 @@ class ViewerRequest(unittest.TestCase):
         cls.browser.start_browser()
 
     def passed_on(self, path: str, query: str | None = None) -> Any:
-        return self.browser.driver.execute_script(RUN, path, query, FORGED | {"host": {"value": "Go.Example.org"}})
+        return self.browser.driver.execute_script(RUN, "GET", path, query, FORGED | HOST)
+
+    def with_header(self, path: str, name: str, value: str, method: str = "GET") -> Any:
+        return self.browser.driver.execute_script(RUN, method, path, None, HOST | {name: {"value": value}})
+
+    def test_a_prefetch_of_a_link_is_declined(self) -> None:
+        for name, value in [
+            ("sec-purpose", "prefetch"),
+            ("sec-purpose", "prefetch;prerender"),
+            ("purpose", "prefetch"),
+            ("x-moz", "prefetch"),
+            ("x-purpose", "preview"),
+        ]:
+            answer = self.with_header("/apple", name, value)
+            self.assertEqual([answer["statusCode"], answer["headers"]["cache-control"]], [419, {"value": "no-store"}])
+
+    def test_other_requests_with_a_purpose_are_passed_on(self) -> None:
+        for path in ["/api/v1/links", "/app", "/app/links"]:
+            self.assertEqual(self.with_header(path, "sec-purpose", "prefetch")["uri"], path)
+        self.assertEqual(self.with_header("/sale", "sec-purpose", "prefetch", "POST")["uri"], "/sale")
+        self.assertEqual(self.with_header("/sale", "purpose", "billing")["uri"], "/sale")
 
     def test_the_origin_gets_the_viewers_own_host_and_path(self) -> None:
         for path, for_gateway in [

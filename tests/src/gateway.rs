@@ -60,6 +60,17 @@ pub fn may_refuse(event: &Value) -> bool {
     query.contains(['|', '{', '}']) || path.len() + query.len() + event["headers"].to_string().len() > 10_240
 }
 
+/// What CloudFront's function answers itself, which is to decline a prefetch.
+pub fn answer_at_the_edge(request: &Parts) -> Option<Response<Bytes>> {
+    let is_visit =
+        template::behaviour_for(request.uri.path())["OriginRequestPolicyId"] == "VisitRequestPolicy";
+    let purposes = ["sec-purpose", "purpose", "x-purpose", "x-moz"].map(|name| header(request, name, ""));
+    let is_prefetch = matches!(request.method.as_str(), "GET" | "HEAD")
+        && purposes.iter().any(|purpose| purpose.starts_with("prefetch") || purpose.starts_with("preview"));
+    let declined = Response::builder().status(419).header("cache-control", "no-store");
+    (is_visit && is_prefetch).then(|| declined.body(Bytes::new()).unwrap())
+}
+
 /// The event for a viewer's request that came through CloudFront. `tests/browser/edge.py` runs the real function.
 pub fn event_through_cloudfront(request: &Parts, body: &[u8]) -> Value {
     let (path, mut headers) = (request.uri.path(), headers_of(request));

@@ -130,7 +130,10 @@ impl Origin {
 }
 
 async fn forward(State(origin): State<Arc<Origin>>, request: Parts, body: Bytes) -> Response {
-    let response = origin.answer(&request, &gateway::event_through_cloudfront(&request, &body)).await;
+    let response = match gateway::answer_at_the_edge(&request) {
+        Some(response) => response.map(Into::into),
+        None => origin.answer(&request, &gateway::event_through_cloudfront(&request, &body)).await,
+    };
     origin.log.lock().push_str(&gateway::log_line(&request, response.status().as_u16()));
     response
 }

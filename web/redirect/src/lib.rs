@@ -4,6 +4,7 @@ mod echo;
 mod forwarding;
 mod front;
 pub mod page;
+mod prefetch;
 mod response;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use http::header::{
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 use page::Page;
+pub use prefetch::PURPOSE_DECLINED;
 pub use response::Response;
 use response::{NO_STORE, NO_STORE_OR_STALE};
 use shortstop_shared::Timestamp;
@@ -89,6 +91,9 @@ impl Redirector {
             let mut response = Page::WrongMethod.response();
             response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD, POST"));
             return response.into();
+        }
+        if prefetch::is_prefetch(request) {
+            return prefetch::declined().into();
         }
         if let Some(path) = request.uri.path().strip_prefix(ECHO_PATH) {
             // Boxed, so that a redirect's future stays small.
