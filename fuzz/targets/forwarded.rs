@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|claim: &[u8]| {
         Forwarding { header: header.clone(), proxies: Some(vec!["10.0.0.0/8".parse().unwrap()]) };
     let visitor = |list: &[u8]| {
         let headers = HeaderMap::from_iter([(header.clone(), HeaderValue::from_bytes(list).ok()?)]);
-        Some(forwarding.visitor(&headers, [10, 0, 0, 1].into()))
+        Some(forwarding.sender(&headers, [10, 0, 0, 1].into()).address)
     };
     if visitor(claim).is_some() {
         let added = visitor(&[claim, b", 198.51.100.3:4001, 10.0.0.2"].concat());

@@ -61,8 +61,8 @@ impl Responder for Handler {
             Ok(viewer) => viewer,
             Err(refusal) => return refusal.map(|body| Either::Left(Full::new(body))),
         };
-        if let (Some(locator), Some(address), "") = (&self.locator, viewer.address, viewer.country()) {
-            viewer.set_country(locator.country(address));
+        if let (Some(locator), "") = (&self.locator, viewer.country()) {
+            viewer.set_country(viewer.locatable_address().map_or_default(|address| locator.country(address)));
         }
         if is_routed(&request) {
             // Boxed, so that a redirect's future stays small.
@@ -107,7 +107,7 @@ impl Handler {
             user_agent: header_text(request, &USER_AGENT),
             referrer: header_text(request, &REFERER),
             country: viewer.country(),
-            address: viewer.address,
+            address: viewer.locatable_address(),
         });
     }
 }

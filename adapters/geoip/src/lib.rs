@@ -1,36 +1,22 @@
-//! Places an address with a MaxMind-format file, such as GeoLite2 City or DB-IP's.
+//! Places an address with a built-in table of countries, or a MaxMind-format file.
 
-use std::net::IpAddr;
+mod file;
+mod table;
+
 use std::path::Path;
 use std::sync::Arc;
 
-use maxminddb::{MaxMindDbError, PathElement, Reader, path};
+use file::PlacesFile;
+use maxminddb::MaxMindDbError;
 use shortstop_service::clicks::GeoLocator;
+use table::CountryTable;
 
-struct Database(Reader<Vec<u8>>);
+/// The built-in table knows no cities.
+pub fn built_in() -> Arc<dyn GeoLocator> {
+    Arc::new(CountryTable)
+}
 
-/// Reads the whole file into memory.
+/// Reads the whole file into memory. Where it knows no country, the built-in table answers.
 pub fn open(file: &Path) -> Result<Arc<dyn GeoLocator>, MaxMindDbError> {
-    Ok(Arc::new(Database(Reader::open_readfile(file)?)))
-}
-
-impl Database {
-    fn text(&self, address: IpAddr, path: &[PathElement]) -> &str {
-        self.0
-            .lookup(address.to_canonical())
-            .and_then(|found| found.decode_path(path))
-            .ok()
-            .flatten()
-            .unwrap_or_default()
-    }
-}
-
-impl GeoLocator for Database {
-    fn country(&self, address: IpAddr) -> &str {
-        self.text(address, &path!["country", "iso_code"])
-    }
-
-    fn city(&self, address: IpAddr) -> &str {
-        self.text(address, &path!["city", "names", "en"])
-    }
+    Ok(Arc::new(PlacesFile::read(file)?))
 }

@@ -25,7 +25,8 @@ pub async fn run(options: Options) -> Result<()> {
     let open_geoip = |file: &std::path::PathBuf| {
         shortstop_geoip::open(file).with_context(|| format!("cannot read {}", file.display()))
     };
-    let locator = options.geoip.as_ref().map(open_geoip).transpose()?;
+    let locator =
+        Some(options.geoip.as_ref().map(open_geoip).transpose()?.unwrap_or_else(shortstop_geoip::built_in));
     let reputation =
         shortstop_web_risk::from_settings(options.web_risk_key.clone(), options.web_risk_url.clone())?;
     let opened = options.store.location().open().await?;

@@ -46,7 +46,7 @@ pub struct Options {
     /// With --table: keep the search index's files in this S3 bucket, and not in the table
     #[arg(long, env = "SHORTSTOP_BUCKET", value_name = "NAME")]
     pub bucket: Option<String>,
-    /// A MaxMind-format file, for visitors' countries and cities
+    /// A MaxMind-format file, for visitors' cities, and for better countries than the built-in table's
     #[arg(long, env = "SHORTSTOP_GEOIP", value_name = "FILE")]
     pub geoip: Option<PathBuf>,
     /// Ask Google Web Risk about each destination

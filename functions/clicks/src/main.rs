@@ -12,8 +12,8 @@ async fn main() -> Result<(), Error> {
     let service = &service()?;
     let s3 = aws_sdk_s3::config::Builder::from(&aws_config("S3")?).retry_config(RetryConfig::standard());
     let s3 = &aws_sdk_s3::Client::from_conf(s3.build());
-    let locator =
-        &variable("SHORTSTOP_GEOIP").map(|file| shortstop_geoip::open(file.as_ref())).transpose()?;
+    let places = variable("SHORTSTOP_GEOIP").map(|file| shortstop_geoip::open(file.as_ref())).transpose()?;
+    let locator = &Some(places.unwrap_or_else(shortstop_geoip::built_in));
 
     let count = |event: LambdaEvent<S3Event>| async move {
         for record in event.payload.records {

@@ -12,6 +12,13 @@ pub struct Forwarding {
     pub proxies: Option<Vec<IpNet>>,
 }
 
+/// The farthest sender of a request that is known for sure.
+pub struct Sender {
+    pub address: IpAddr,
+    /// It passed the request on for someone else.
+    pub is_proxy: bool,
+}
+
 impl Forwarding {
     fn is_proxy(&self, address: IpAddr) -> bool {
         self.proxies.iter().flatten().any(|network| network.contains(&address.to_canonical()))
@@ -23,18 +30,44 @@ impl Forwarding {
 
     /// The rightmost entry that is no proxy. Whatever stands to its left is the visitor's own claim,
     /// so an entry that cannot be read ends the search.
-    pub fn visitor(&self, headers: &HeaderMap, peer: IpAddr) -> IpAddr {
+    pub fn sender(&self, headers: &HeaderMap, peer: IpAddr) -> Sender {
         let lists = headers.get_all(&self.header).iter();
         let entries = lists.flat_map(|list| list.as_bytes().split(|byte| *byte == b','));
-        let mut visitor = peer;
-        for address in entries.rev().map_while(parse_entry) {
-            visitor = address;
+        let (mut entries, mut last_proxy) = (entries.rev().map(parse_entry), peer);
+        while let Some(Some(address)) = entries.next() {
             if !self.is_proxy(address) {
-                break;
+                // One that names someone else is a proxy too, such as a CDN in front of the one that we know.
+                let by_cdn = headers.iter().filter(|(name, _)| holds_a_cdns_visitor(name));
+                let mut named = entries.take(1).chain(by_cdn.map(|(_, value)| parse_entry(value.as_bytes())));
+                let is_proxy = named
+                    .any(|named| named.map(|named| named.to_canonical()) != Some(address.to_canonical()));
+                return Sender { address, is_proxy };
             }
+            last_proxy = address;
         }
-        visitor
+        Sender { address: last_proxy, is_proxy: true }
     }
+}
+
+fn holds_a_cdns_visitor(name: &HeaderName) -> bool {
+    matches!(name.as_str(), "cf-connecting-ip" | "true-client-ip" | "fastly-client-ip" | "x-azure-clientip")
+}
+
+/// Whether this is a header that proxies add, and browsers never send.
+pub(crate) fn is_set_by_proxies(name: &HeaderName) -> bool {
+    holds_a_cdns_visitor(name)
+        || name.as_str().starts_with("x-forwarded-")
+        || matches!(
+            name.as_str(),
+            "forwarded"
+                | "via"
+                | "cdn-loop"
+                | "x-real-ip"
+                | "x-client-ip"
+                | "fly-client-ip"
+                | "x-envoy-external-address"
+                | "cloudfront-viewer-address"
+        )
 }
 
 /// An address, which may have brackets or a port.
@@ -55,7 +88,7 @@ mod tests {
         let headers =
             lines.iter().map(|line| (header.clone(), HeaderValue::from_bytes(line).unwrap())).collect();
         let proxies = proxies.map(|proxies| proxies.iter().map(|network| network.parse().unwrap()).collect());
-        Forwarding { header, proxies }.visitor(&headers, [10, 0, 0, 1].into()).to_string()
+        Forwarding { header, proxies }.sender(&headers, [10, 0, 0, 1].into()).address.to_string()
     }
 
     #[test]

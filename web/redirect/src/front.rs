@@ -9,7 +9,7 @@ use http::{HeaderName, HeaderValue};
 use subtle::ConstantTimeEq;
 
 use crate::Response;
-use crate::forwarding::Forwarding;
+use crate::forwarding::{Forwarding, Sender, is_set_by_proxies};
 use crate::page::Page;
 
 pub const ORIGIN_SECRET_HEADER: HeaderName = HeaderName::from_static("x-shortstop-origin");
@@ -34,6 +34,7 @@ pub enum FrontProxy {
 #[derive(Clone, Debug, Default)]
 pub struct Viewer {
     pub address: Option<IpAddr>,
+    is_address_a_proxys: bool,
     /// The header that is believed, whether or not this request had it.
     pub(crate) address_header: Option<HeaderName>,
     country: Option<[u8; 2]>,
@@ -41,6 +42,11 @@ pub struct Viewer {
 }
 
 impl Viewer {
+    /// The address to take a country or a city from. None if it is a proxy's, which may be anywhere.
+    pub fn locatable_address(&self) -> Option<IpAddr> {
+        self.address.filter(|_| !self.is_address_a_proxys)
+    }
+
     /// An ISO code, or empty.
     pub fn country(&self) -> &str {
         self.country.as_ref().and_then(|code| str::from_utf8(code).ok()).unwrap_or_default()
@@ -77,8 +83,16 @@ impl FrontProxy {
                 if let Some((forwarding, peer)) = forwarding.as_ref().zip(peer)
                     && forwarding.believes(peer)
                 {
-                    viewer.address = Some(forwarding.visitor(&request.headers, peer));
+                    let Sender { address, is_proxy } = forwarding.sender(&request.headers, peer);
+                    (viewer.address, viewer.is_address_a_proxys) = (Some(address), is_proxy);
                     viewer.address_header = Some(forwarding.header.clone());
+                } else {
+                    let named =
+                        [forwarding.as_ref().map(|forwarding| &forwarding.header), country_header.as_ref()];
+                    viewer.is_address_a_proxys = request
+                        .headers
+                        .keys()
+                        .any(|name| is_set_by_proxies(name) || named.contains(&Some(name)));
                 }
                 if let Some(name) = country_header {
                     viewer.set_country(header_text(request, name));
@@ -90,8 +104,8 @@ impl FrontProxy {
                     return Err(Box::new(Page::NotThroughProxy.response()));
                 }
                 let address = header_text(request, &CLOUDFRONT_ADDRESS).rsplit_once(':');
-                viewer.address =
-                    address.and_then(|(address, _)| address.trim_matches(['[', ']']).parse().ok()).or(peer);
+                let address = address.and_then(|(address, _)| address.trim_matches(['[', ']']).parse().ok());
+                (viewer.address, viewer.is_address_a_proxys) = (address.or(peer), address.is_none());
                 viewer.address_header = Some(CLOUDFRONT_ADDRESS);
                 viewer.set_country(header_text(request, &CLOUDFRONT_COUNTRY));
                 if let Some(host) = request.headers.remove(HOST_HEADER) {
@@ -122,6 +136,48 @@ fn viewers_target(path: &HeaderValue, request: &Parts) -> Option<PathAndQuery> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Behind proxies in 10.0.0.0/8.
+    fn located(peer: &str, headers: &[(&str, &str)]) -> Option<String> {
+        let proxies = Some(vec!["10.0.0.0/8".parse().unwrap()]);
+        let forwarding = Some(Forwarding { header: HeaderName::from_static("x-forwarded-for"), proxies });
+        let front =
+            FrontProxy::Plain { forwarding, country_header: Some(HeaderName::from_static("x-country")) };
+        let request = headers
+            .iter()
+            .fold(http::Request::builder(), |request, (name, value)| request.header(*name, *value));
+        let viewer = front.admit(&mut request.body(()).unwrap().into_parts().0, peer.parse().ok()).unwrap();
+        viewer.locatable_address().map(|address| address.to_string())
+    }
+
+    #[test]
+    fn a_peer_that_forwards_without_being_believed_is_not_located() {
+        assert_eq!(located("192.0.2.1", &[("accept", "*/*")]).unwrap(), "192.0.2.1");
+        for name in ["x-forwarded-for", "forwarded", "cf-connecting-ip", "via", "x-real-ip", "x-country"] {
+            assert_eq!(located("192.0.2.1", &[(name, "198.51.100.3")]), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn behind_a_believed_proxy_only_the_first_sender_is_located() {
+        let (list, cdn) = ("x-forwarded-for", "cf-connecting-ip");
+        for visitors in [
+            &[(list, "198.51.100.3, 10.0.0.2"), ("via", "1.1 caddy"), ("x-real-ip", "10.0.0.2")][..],
+            &[(list, "198.51.100.3, 198.51.100.3")],
+            &[(list, "::ffff:198.51.100.3, 198.51.100.3"), (cdn, "198.51.100.3")],
+        ] {
+            assert_eq!(located("10.0.0.1", visitors).unwrap(), "198.51.100.3");
+        }
+        for proxies in [
+            &[][..],
+            &[(list, "unknown")],
+            &[(list, "10.0.0.2")],
+            &[(list, "198.51.100.3, 192.0.2.9")],
+            &[(list, "192.0.2.9"), (cdn, "198.51.100.3")],
+        ] {
+            assert_eq!(located("10.0.0.1", proxies), None, "{proxies:?}");
+        }
+    }
 
     #[test]
     fn either_secret_can_change_while_the_other_holds() {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use echo::{DOCTOR_HEADER, ECHO_PATH, Echo, VisitEcho};
-pub use forwarding::Forwarding;
+pub use forwarding::{Forwarding, Sender};
 pub use front::{
     FrontProxy, HOST_HEADER, ORIGIN_SECRET_HEADER, PATH_HEADER, QUERY_HEADER, Viewer, header_text,
 };

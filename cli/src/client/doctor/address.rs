@@ -120,8 +120,9 @@ fn country(patient: &Patient, echo: &Echo) -> Outcome {
         Some("") => Err(failed(
             "The server knows no country for this machine.",
             patient.advice(
-                "Rules by country will match no one. Check that the CDN sets --country-header, or that the --geoip \
-                file holds countries.",
+                "Rules by country may match no one. A proxy's address gives no country, so name every proxy and CDN \
+                in --trusted-proxy, or check that the CDN sets --country-header. For an address that the built-in \
+                table lacks, give a --geoip file.",
                 "The origin request policy does not forward CloudFront-Viewer-Country. Deploy the template again.",
             ),
         )),
