@@ -278,6 +278,13 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:BatchGetItem, dynamodb:ConditionCheckItem, dynamodb:PutItem, dynamodb:Query]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
+            # A repeated request is answered with its link's clicks.
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub "${FileBucket.Arn}/*"
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt FileBucket.Arn
       Events:
         Link:
           Type: HttpApi
@@ -351,6 +358,10 @@ Resources:
             - Effect: Allow
               Action: [s3:GetObject]
               Resource: !Sub "${FileBucket.Arn}/*"
+            # A move or an erasure changes a log's totals.
+            - Effect: Allow
+              Action: [s3:PutObject]
+              Resource: !Sub "${FileBucket.Arn}/clicks/*"
             - Effect: Allow
               Action: [s3:ListBucket]
               Resource: !GetAtt FileBucket.Arn
@@ -375,7 +386,6 @@ Resources:
       BuildProperties: { Binary: jobs }
     Properties:
       CodeUri: functions/jobs
-      MemorySize: 512
       Timeout: 120
       Environment:
         Variables:
@@ -433,6 +443,16 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:Query]
               Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
+            # It takes back the promise to remove a file, once the journal names that.
+            - Effect: Allow
+              Action: [dynamodb:DeleteItem]
+              Resource: !Sub "${Table.Arn}${RestoredTableSuffix}"
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: [disposals]
+            - Effect: Allow
+              Action: [s3:PutObject]
+              Resource: !Sub "${FileBucket.Arn}/clicks/journal/*"
             # By name, since a reference to the bucket would be a dependency cycle.
             - Effect: Allow
               Action: [s3:GetObject]
@@ -693,7 +713,8 @@ Resources:
       DeliveryDestinationArn: !GetAtt LogDestination.Arn
       FieldDelimiter: "\t"
       RecordFields:
-        [date, time, c-ip, c-country, cs-method, x-host-header, cs-uri-stem, sc-status, cs(Referer), cs(User-Agent)]
+        [date, time, c-ip, c-country, cs-method, x-host-header, cs-uri-stem, cs-uri-query, sc-status, sc-content-type,
+         cs(Referer), cs(User-Agent)]
 
   FailedLogs:
     Type: AWS::SQS::Queue

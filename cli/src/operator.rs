@@ -108,7 +108,7 @@ async fn carry_over(from: &Location, to: &Location) -> Result<()> {
     ensure!(from.to_string() != to.to_string(), "--from and --to name the same store");
     let (old, restored) = (from.require_existing()?.open().await?, existing_service(to).await?);
     let progress = ProgressBar::new_spinner();
-    let carried = restored.carry_over(&*old.store, |count| show_count(&progress, count)).await?;
+    let carried = restored.carry_over(&old.store, |count| show_count(&progress, count)).await?;
     progress.finish_and_clear();
     println!("Links carried over: {}. Other changes: {}.", carried.links, carried.other_changes);
     for short_url in &carried.clashes {
@@ -170,7 +170,13 @@ impl Command {
                 let (source, target) = (from.require_existing()?.open().await?, to.open().await?);
                 let progress = ProgressBar::new_spinner();
                 let show = |count| show_count(&progress, count);
-                let copied = migrate(&*source.store, &from.to_string(), &*target.store, show).await?;
+                let copied = migrate(
+                    (&*source.store, source.buckets.as_deref()),
+                    &from.to_string(),
+                    &*target.store,
+                    show,
+                )
+                .await?;
                 progress.finish_and_clear();
                 println!("Copied {copied} records to {to}");
                 if let Location::Table(table) = to {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use shortstop_dynamodb::{DynamoStore, Timeouts};
 use shortstop_s3::S3Buckets;
 use shortstop_service::Service;
-use shortstop_service::columns::Buckets;
+use shortstop_service::columns::{Buckets, FileSettings};
 use shortstop_service::settings::Settings;
 use shortstop_shared::clock::SystemClock;
 use shortstop_shared::store::{Partitions, Store};
@@ -127,6 +127,7 @@ impl OpenStore {
     ) -> Service {
         let visits =
             Visits::new(self.for_visitors.clone(), Arc::new(SystemClock), cache_bytes, fallback_base_url);
-        Service::new(self.store.clone(), Arc::new(visits), settings)
+        let files = FileSettings { buckets: self.buckets.clone(), ..FileSettings::default() };
+        Service::new(self.store.clone(), Arc::new(visits), settings).with_files(files)
     }
 }

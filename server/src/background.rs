@@ -20,8 +20,9 @@ use crate::tls::Keeper;
 const FLUSH_EVERY: Duration = Duration::from_millis(750);
 /// With no more clicks than this in a flush, there is time to fold them at once.
 const LIGHT_FLUSH: u64 = 500;
-/// Under load a link is clicked many times in this long, and its counts are rewritten once.
+/// Under load this gives large files, which need little merging.
 const FOLD_EVERY: Duration = Duration::from_secs(30);
+const LONGEST_FOLD_REST: Duration = Duration::from_secs(2);
 const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_secs(15);
 /// Each update reads the last moments again, so under load they must not follow each other closely.
 /// A large catalog rests for longer.
@@ -114,8 +115,11 @@ async fn flush(
 
 async fn fold(service: Arc<Service>, lull: Arc<Notify>) -> ! {
     loop {
+        let began = Instant::now();
         // With a backlog, resting would only let it grow.
         if report("count clicks", service.fold_journal().await) != Some(Folded::Backlog) {
+            // A few clicks in each of many workspaces must not keep a core busy.
+            sleep((3 * began.elapsed()).min(LONGEST_FOLD_REST)).await;
             let _ = timeout(FOLD_EVERY, lull.notified()).await;
         }
     }

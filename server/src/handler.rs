@@ -6,17 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use axum::body::Body;
 use axum::response::IntoResponse;
-use http::header::{CACHE_CONTROL, CONNECTION, REFERER, USER_AGENT};
+use http::header::{CACHE_CONTROL, CONNECTION, HOST, REFERER, USER_AGENT};
 use http::request::Parts;
 use http::{HeaderValue, Request, Response, Version};
 use http_body_util::{Either, Full};
 use hyper::body::Incoming;
-use shortstop_forms::Clicked;
-use shortstop_redirect::{FrontProxy, Redirector, SharedCaching, Viewer, header_text};
+use shortstop_redirect::{FrontProxy, Redirector, SharedCaching, Viewer, Visit, header_text};
 use shortstop_service::Service;
-use shortstop_service::clicks::{GeoLocator, RawClick, Recorder};
+use shortstop_service::clicks::{Answered, Click, GeoLocator, Recorder, Site};
 use shortstop_shared::Timestamp;
-use shortstop_shared::link::Link;
+use shortstop_shared::routing::Choice;
 use shortstop_web::Problem;
 use tokio::runtime::Handle;
 
@@ -72,8 +71,8 @@ impl Responder for Handler {
         }
         let now = self.service.now();
         let answer = self.redirector.answer(&request, &viewer, now).await;
-        if let Some(link) = answer.clicked {
-            self.record(&link, &request, &viewer, now);
+        if let Some(visit) = &answer.visit {
+            self.record(visit, &request, &viewer, now);
         }
         self.metrics.observe(Traffic::Visit, answer.response.status(), began.elapsed());
         answer.response.map(|body| Either::Left(Full::new(body)))
@@ -82,32 +81,47 @@ impl Responder for Handler {
 
 impl Handler {
     async fn route(&self, request: Parts, viewer: Viewer, body: Incoming) -> Response<Body> {
-        let visit = (!request.uri.path().starts_with("/api/")).then(|| request.clone());
+        let form = (!request.uri.path().starts_with("/api/")).then(|| request.clone());
         let (version, (body, is_read)) = (request.version, Arriving::new(body));
         let mut response =
             match self.admission.run(request, viewer.clone(), body).await.map_err(Problem::from) {
                 Ok(response) => response,
-                Err(problem) if visit.is_some() => problem.page().map(Body::from),
+                Err(problem) if form.is_some() => problem.page().map(Body::from),
                 Err(problem) => ([(CACHE_CONTROL, "no-store")], problem).into_response(),
             };
         // The connection may end with an unread body, and the client must not send its next request on it.
         if version < Version::HTTP_2 && !is_read.load(Relaxed) {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
-        if let (Some(Clicked(link)), Some(visit)) = (response.extensions_mut().remove(), visit) {
-            self.record(&link, &visit, &viewer, self.service.now());
+        if let (Some(visit), Some(form)) = (response.extensions().get(), form) {
+            self.record(visit, &form, &viewer, self.service.now());
         }
         response
     }
 
-    fn record(&self, link: &Link, request: &Parts, viewer: &Viewer, now: Timestamp) {
-        self.recorder.record(RawClick {
-            link,
+    fn record(&self, visit: &Visit, request: &Parts, viewer: &Viewer, now: Timestamp) {
+        let path = request.uri.path();
+        let (site, path, choice) = match visit {
+            Visit::Click(clicked) => {
+                let site = Site::Link(clicked.link.key.clone(), clicked.link.home().clone());
+                (site, clicked.forwarded(path), clicked.choice())
+            }
+            Visit::Ended => {
+                (Site::host(header_text(request, &HOST), Answered::Gone), path, Choice::default())
+            }
+            Visit::Missing(key) => (Site::Missing(key.clone()), "", Choice::default()),
+        };
+        self.recorder.record(Click {
+            site,
+            path,
+            query: request.uri.query().unwrap_or_default(),
+            choice,
             second: now.as_second(),
             user_agent: header_text(request, &USER_AGENT),
             referrer: header_text(request, &REFERER),
             country: viewer.country(),
-            address: viewer.locatable_address(),
+            address: viewer.address,
+            is_locatable: viewer.locatable_address().is_some(),
         });
     }
 }

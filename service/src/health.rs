@@ -40,6 +40,14 @@ impl Damage {
         read.inspect_err(report).ok()
     }
 
+    /// The same for a read that may also find the store down, which is still an error.
+    pub(crate) fn skip_unreadable<T>(&self, read: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
+        match read {
+            damaged @ Err(StoreError::Unreadable(_)) => Ok(self.skip(damaged)),
+            read => read.map(Some),
+        }
+    }
+
     /// How often one has been skipped.
     pub fn count(&self) -> u64 {
         self.0.load(Relaxed)

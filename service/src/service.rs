@@ -14,6 +14,7 @@ use tokio::sync::Notify;
 use crate::abuse::{Allowances, Reputation, ReputationCache};
 use crate::accounts::Caller;
 use crate::catalog::{CatalogLimits, CatalogState};
+use crate::clicks::{ClickLimits, ClickState};
 use crate::columns::{ColumnFiles, FileSettings};
 use crate::contention::KeyLocks;
 use crate::deployment::{Deployment, LastHeartbeats};
@@ -35,6 +36,7 @@ pub struct Service {
     pub certificate_health: Mutex<Vec<CertificateHealth>>,
     pub(crate) files: ColumnFiles,
     pub(crate) catalog: CatalogState,
+    pub(crate) clicks: ClickState,
     pub(crate) hosting: Hosting,
     pub(crate) last_heartbeats: LastHeartbeats,
     pub(crate) is_upgraded: AtomicBool,
@@ -59,6 +61,7 @@ impl Service {
         Self {
             files: ColumnFiles::new(store.clone(), FileSettings::default()),
             catalog: CatalogState::new(CatalogLimits::default()),
+            clicks: ClickState::default(),
             store,
             visits,
             codes: settings.code_strategy.build(settings.code_length),
@@ -106,6 +109,12 @@ impl Service {
     #[must_use]
     pub fn with_catalog_limits(self, limits: CatalogLimits) -> Self {
         Self { catalog: CatalogState::new(limits), ..self }
+    }
+
+    #[must_use]
+    pub fn with_click_limits(mut self, limits: ClickLimits) -> Self {
+        self.clicks.limits = limits;
+        self
     }
 
     #[must_use]

@@ -89,6 +89,10 @@ impl Directory {
         Some(self.others.iter().find(|domain| domain.id == id)?.hosts.first()?)
     }
 
+    pub fn host_of(&self, id: DomainId) -> &str {
+        self.own_host(id).unwrap_or_else(|| self.base_host())
+    }
+
     pub fn base_host(&self) -> &str {
         host_name(self.base_authority())
     }

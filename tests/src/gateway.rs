@@ -12,7 +12,7 @@ use shortstop_redirect::header_text;
 use crate::template::{self, texts};
 
 pub const ORIGIN_SECRET: &str = "an-origin-secret-for-tests";
-pub const LOG_FIELDS: &str = "#Version: 1.0\n#Fields: date time c-ip c-country cs-method x-host-header cs-uri-stem sc-status cs(Referer) cs(User-Agent)\n";
+pub const LOG_FIELDS: &str = "#Version: 1.0\n#Fields: date time c-ip c-country cs-method x-host-header cs-uri-stem sc-status cs(Referer) cs(User-Agent) cs-uri-query sc-content-type\n";
 
 /// Tests say who the viewer is with these, on either host.
 pub const ADDRESS_HEADER: &str = "x-test-address";
@@ -115,7 +115,7 @@ pub fn response(answer: &Value) -> Response<Bytes> {
 }
 
 /// The request's line in a v2 access log.
-pub fn log_line(request: &Parts, status: u16) -> String {
+pub fn log_line(request: &Parts, response: &Response<axum::body::Body>) -> String {
     const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'"');
     let fields = [
         header(request, ADDRESS_HEADER, "192.0.2.1"),
@@ -123,9 +123,11 @@ pub fn log_line(request: &Parts, status: u16) -> String {
         request.method.as_str(),
         header(request, "host", "-"),
         request.uri.path(),
-        &status.to_string(),
+        response.status().as_str(),
         header(request, "referer", "-"),
         header(request, "user-agent", "-"),
+        request.uri.query().unwrap_or("-"),
+        response.headers().get("content-type").map_or("-", |value| value.to_str().unwrap()),
     ]
     .map(|field| utf8_percent_encode(field, ESCAPED).to_string());
     format!("{}\t{}\n", jiff::Timestamp::now().strftime("%F\t%T"), fields.join("\t"))

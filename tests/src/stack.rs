@@ -102,6 +102,7 @@ impl Stack {
             gzip(&format!("{}{lines}", gateway::LOG_FIELDS)),
         );
         self.function("clicks").invoke(&event).await.unwrap();
+        self.function("jobs").invoke(&serde_json::json!({})).await.unwrap();
     }
 
     pub async fn run_jobs(&self) {
@@ -134,6 +135,6 @@ async fn forward(State(origin): State<Arc<Origin>>, request: Parts, body: Bytes)
         Some(response) => response.map(Into::into),
         None => origin.answer(&request, &gateway::event_through_cloudfront(&request, &body)).await,
     };
-    origin.log.lock().push_str(&gateway::log_line(&request, response.status().as_u16()));
+    origin.log.lock().push_str(&gateway::log_line(&request, &response));
     response
 }

@@ -7,10 +7,10 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use shortstop_access_logs::{LogFile, Outcome};
 use shortstop_service::Service;
-use shortstop_service::clicks::{Flusher, Folded, RawClick, Recorder};
+use shortstop_service::clicks::{Click, Flusher, Folded, Recorder, Site};
 use shortstop_service::settings::Settings;
 use shortstop_shared::code::Code;
-use shortstop_shared::link::{DomainId, Link, LinkKey};
+use shortstop_shared::link::{DomainId, LinkKey};
 use shortstop_tests::client::BROWSER;
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::gateway::{ADDRESS_HEADER, COUNTRY_HEADER, LOG_FIELDS};
@@ -24,9 +24,32 @@ const SAMPLE: &str = include_str!("../fixtures/cloudfront.log");
 /// A line of a v2 log. `time` is "date\ttime".
 pub fn click(time: &str, code: &str, referrer: &str) -> String {
     format!(
-        "{time}\t192.0.2.1\tDE\tGET\tgo.example.org\t/{code}\t302\t{referrer}\t{}\n",
+        "{time}\t192.0.2.1\tDE\tGET\tgo.example.org\t/{code}\t302\t{referrer}\t{}\t-\t-\n",
         BROWSER.replace(' ', "%20")
     )
+}
+
+/// A person's, of whom nothing else is known.
+pub fn visit(site: Site, second: i64) -> Click<'static> {
+    let [path, query, referrer, country] = [""; 4];
+    let (choice, address) = Default::default();
+    Click {
+        site,
+        path,
+        query,
+        choice,
+        second,
+        user_agent: BROWSER,
+        referrer,
+        country,
+        address,
+        is_locatable: true,
+    }
+}
+
+pub async fn fold_all(service: &Service) -> shortstop_shared::Result<()> {
+    while service.fold_journal().await? != Folded::Nothing {}
+    Ok(())
 }
 
 /// Fed in small pieces, as a network would.
@@ -37,7 +60,9 @@ pub async fn count_log(
 ) -> Result<Outcome, shortstop_access_logs::Error> {
     let mut log = LogFile::new(name.into(), None);
     gzip(&format!("{LOG_FIELDS}{lines}")).chunks(100).try_for_each(|piece| log.read(piece))?;
-    log.count(service).await
+    let outcome = log.count(service).await?;
+    fold_all(service).await?;
+    Ok(outcome)
 }
 
 fn names(breakdown: &Value) -> Value {
@@ -123,6 +148,7 @@ async fn the_sample_log_counts_once_however_often_it_is_announced() {
         clicks.invoke(&shortstop.stack().put_log(key, content.into())).await.unwrap();
     }
 
+    shortstop.stack().deliver_logs().await;
     for (path, expected) in [
         ("links/spring-sale/stats", [3, 1]),
         ("links/한글/stats", [1, 0]),
@@ -148,15 +174,15 @@ async fn assert_each_link_has(world: &World, clicks: u64, links: u64) {
     let listed = world.service.list_links(&world.admin, &Default::default(), &page).await.unwrap().items;
     assert_eq!(listed.iter().map(|link| link.clicks).collect::<Vec<_>>(), vec![clicks; links as usize]);
     let account = world.service.account_stats(&world.admin, &Default::default()).await.unwrap();
-    assert_eq!(account.summary.total_clicks, clicks * links);
+    assert_eq!(account.stats.summary.total_clicks, clicks * links);
 }
 
 async fn a_log_counts_once_whichever_write_the_function_dies_at(host: Host) {
     let world = World::new(host).await;
     let lines: String =
         links(&world, 110).await.iter().map(|code| click("2027-01-02\t10:00:00", code, "-")).collect();
-    // Three parts and the account.
-    for dies_at in 1..=4 {
+    // Two commits of the entry, the fold's start, the catalog's note, two of the log, and two of tidying.
+    for dies_at in 1..=8 {
         let name = format!("file {dies_at}");
         world.store.commits_until_down.store(dies_at, SeqCst);
         count_log(&world.service, &name, &lines).await.unwrap_err();
@@ -194,22 +220,14 @@ async fn damaged_lines_are_reported_and_writes_follow_links_not_lines() {
 
 fn record(world: &World, recorder: &Recorder, code: &str, referrer: &str) {
     let (key, now) = (LinkKey(DomainId::DEFAULT, Code::alias(code).unwrap()), world.service.now());
-    let link = &Link::plain(key, world.admin.workspace.id.clone(), String::new(), now);
-    recorder.record(RawClick {
-        link,
-        second: now.as_second(),
-        user_agent: BROWSER,
-        referrer,
-        country: "",
-        address: None,
-    });
+    let site = Site::Link(key, world.admin.workspace.id.clone());
+    recorder.record(Click { referrer, ..visit(site, now.as_second()) });
 }
 
 async fn the_journal_is_folded_once_whichever_write_serve_dies_at(host: Host) {
     let world = World::new(host).await;
     let (codes, recorder) = (links(&world, 60).await, Arc::new(Recorder::default()));
     let flusher = Flusher::new(recorder.clone(), world.service.clone(), None);
-    // The entry, the fold's start, two parts, the account, its end, and two steps of tidying.
     for dies_at in 1..=8 {
         codes.iter().for_each(|code| record(&world, &recorder, code, ""));
         world.store.commits_until_down.store(dies_at, SeqCst);
@@ -228,7 +246,7 @@ async fn the_journal_is_folded_once_whichever_write_serve_dies_at(host: Host) {
         .into_iter()
         .map(|record| record.kind)
         .collect();
-    assert!(!kinds.iter().any(|kind| kind == "journal-entry" || kind == "journal-waiting"));
+    assert!(!kinds.iter().any(|kind| kind == "click-batch"));
 }
 
 #[tokio::test]
@@ -264,7 +282,7 @@ async fn an_entry_whose_answer_was_lost_is_not_written_again_after_it_was_folded
     let (codes, recorder) = (links(&world, 1).await, Arc::new(Recorder::default()));
     let flusher = Flusher::new(recorder.clone(), world.service.clone(), None);
     record(&world, &recorder, &codes[0], "");
-    world.store.commits_until_down.store(1, SeqCst);
+    world.store.commits_until_down.store(2, SeqCst);
     flusher.flush().await.unwrap_err();
     world.store.is_down.store(false, SeqCst);
 

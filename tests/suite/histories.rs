@@ -232,7 +232,7 @@ impl History {
 
     async fn back_up(&mut self) {
         let (backup, folder) = empty_store(self.host).await;
-        migrate(&*self.service.store, "live", &*backup, drop).await.unwrap();
+        migrate((&*self.service.store, None), "live", &*backup, drop).await.unwrap();
         self.folders.push(folder);
         self.backup = Some(backup);
     }
@@ -240,7 +240,7 @@ impl History {
     async fn restore(&mut self) {
         let Some(backup) = self.backup.take() else { return };
         let old = std::mem::replace(&mut self.service, service_on(backup, &self.world, &self.next_code));
-        let carried = self.service.carry_over(&*old.store, drop).await.unwrap();
+        let carried = self.service.carry_over(&(old.store.clone() as _), drop).await.unwrap();
         assert!(carried.clashes.is_empty() && carried.damaged.is_empty(), "{carried:?}");
     }
 

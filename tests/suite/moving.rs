@@ -2,14 +2,15 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
+use crate::counting::{fold_all, visit};
 use serde_json::json;
 use shortstop_service::Service;
 use shortstop_service::accounts::Caller;
-use shortstop_service::clicks::{Batch, Click, ClickSite, StatsRequest, TallyBuilder};
+use shortstop_service::clicks::{Answered, BatchBuilder, Click, Site};
 use shortstop_shared::Timestamp;
 use shortstop_shared::code::Code;
-use shortstop_shared::link::DomainId;
-use shortstop_tests::client::{BROWSER, Client, Reply};
+use shortstop_shared::link::{DomainId, LinkKey};
+use shortstop_tests::client::{Client, Reply};
 use shortstop_tests::deployment::{Deployment, Host};
 use shortstop_tests::in_process::{World, from, named};
 use shortstop_tests::team::{Team, text};
@@ -102,33 +103,23 @@ async fn repeats_belong_to_a_workspace_and_never_show_a_link_that_has_left(host:
 }
 
 /// One click on each of 40 days, as a log or as `serve` would give them.
-async fn count(service: &Service, source: &str, site: &ClickSite) -> bool {
-    let mut tally = TallyBuilder::default();
+async fn count(service: &Service, source: &str, (site, path): (&Site, &str)) -> bool {
+    let mut batch = BatchBuilder::default();
     for day in 1..=40 {
-        let (code, second) = (Code::alias("hot").unwrap(), service.now().as_second() - day * 86_400);
-        tally.add(Click {
-            site: site.clone(),
-            code,
-            second,
-            user_agent: BROWSER,
-            referrer: "",
-            country: "",
-            address: None,
-        });
+        batch.add(Click { path, ..visit(site.clone(), service.now().as_second() - day * 86_400) });
     }
-    service.count(&Batch { source, round: 1, forget_at: None }, tally.take()).await.is_ok()
+    service.count_once(source, Timestamp::MAX, &batch.take()).await.is_ok() && fold_all(service).await.is_ok()
 }
 
 async fn sums(service: &Service, caller: &Caller) -> [u64; 3] {
-    let from =
-        Some(jiff::Timestamp::from_second(service.now().as_second() - 50 * 86_400).unwrap().to_string());
-    let stats = service.account_stats(caller, &StatsRequest { from, ..Default::default() }).await.unwrap();
-    [stats.summary.clicks, stats.summary.total_clicks, stats.top_links.iter().map(|link| link.clicks).sum()]
+    let answer = service.account_stats(caller, &Default::default()).await.unwrap();
+    let summary = &answer.stats.summary;
+    [summary.counts.clicks, summary.total_clicks, answer.top_links.iter().map(|link| link.clicks).sum()]
 }
 
 /// The store goes down after each commit of a count and of a move in turn, and logs come again afterwards.
 async fn sums_stay_exact_wherever_a_count_or_a_move_stops(host: Host) {
-    for (count_stops_at, move_stops_at) in [(0, 0), (0, 1), (0, 2), (0, 4), (1, 0), (1, 2), (2, 1)] {
+    for (count_stops_at, move_stops_at) in [(0, 0), (0, 1), (0, 2), (0, 4), (1, 0), (2, 2), (3, 1), (6, 5)] {
         let World { service, admin, store, .. } = &World::new(host).await;
         service
             .create_link(admin, &from(json!({ "url": "example.com", "alias": "hot" })), None)
@@ -137,8 +128,14 @@ async fn sums_stay_exact_wherever_a_count_or_a_move_stops(host: Host) {
         let id = service.create_workspace(admin, &from(json!({ "name": "Team" }))).await.unwrap().id;
         let team = &service.enter(admin, &id).await.unwrap();
         let (logged, stale) = (
-            &ClickSite::Host("go.example.org".into()),
-            &ClickSite::Known(DomainId::DEFAULT, admin.workspace.id.clone()),
+            (&Site::host("go.example.org", Answered::SentOn), "/hot"),
+            (
+                &Site::Link(
+                    LinkKey(DomainId::DEFAULT, Code::alias("hot").unwrap()),
+                    admin.workspace.id.clone(),
+                ),
+                "",
+            ),
         );
         assert!(count(service, "first", logged).await);
 

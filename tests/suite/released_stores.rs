@@ -140,7 +140,7 @@ async fn a_copy_that_a_release_began_is_finished() {
         let target: Arc<dyn Store> = Arc::new(SqliteStore::open(data.path()).unwrap());
         let refusal = service_at(Timestamp::now(), &target).set_up(None, None).await.unwrap_err();
         assert_eq!(refusal.code.as_str(), "migrating");
-        migrate(&*source, &format!("table:{}", frozen::TABLE), &*target, drop).await.unwrap();
+        migrate((&*source, None), &format!("table:{}", frozen::TABLE), &*target, drop).await.unwrap();
         gives_the_frozen_answers(&folder, &target).await;
     }
 }
@@ -148,7 +148,7 @@ async fn a_copy_that_a_release_began_is_finished() {
 #[tokio::test]
 async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
     /// Until the next release's store is frozen.
-    const NEW_KINDS: [&str; 28] = [
+    const NEW_KINDS: [&str; 32] = [
         "acme-account",
         "audit",
         "bulk-failure",
@@ -161,6 +161,10 @@ async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
         "catalog-round",
         "catalog-update",
         "certificate",
+        "click-batch",
+        "click-fold",
+        "click-log",
+        "click-upkeep",
         "counter-block",
         "disposal",
         "file-chunk",
@@ -170,12 +174,12 @@ async fn every_kind_is_in_a_released_store_or_is_known_to_be_new() {
         "joined",
         "key-use",
         "known-browser",
-        "path-links",
         "reservation",
         "sign-in-policy",
         "subpath",
         "sweep-horizon",
-        "transfer",
+        "unsettled",
+        "visitor-key",
         "workspace",
     ];
     let mut kinds: BTreeSet<String> = NEW_KINDS.map(String::from).into();

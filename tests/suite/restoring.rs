@@ -135,7 +135,7 @@ async fn carrying_over_brings_what_must_not_be_forgotten_and_leaves_the_rest_res
 
 async fn a_counter_does_not_repeat_itself_after_a_restore(host: Host) {
     let (world, (backup, _folder)) = (World::new(host).await, empty_store(host).await);
-    migrate(&*world.store, "live", &*backup, drop).await.unwrap();
+    migrate((&*world.store, None), "live", &*backup, drop).await.unwrap();
     let settings = Settings { code_strategy: StrategyName::Counter, ..Settings::default() };
     let visits = Arc::new(Visits::new(backup.clone(), world.clock.clone(), 0, None));
     let mut codes = HashSet::new();
@@ -205,14 +205,14 @@ async fn a_first_segment_that_moved_after_the_backup_stays_in_one_workspace(host
     let team = old.create_workspace(admin, &from(json!({ "name": "Team" }))).await.unwrap().id;
     let link = |alias: &str| from(json!({ "url": "example.com", "alias": alias }));
     old.create_link(admin, &link("hr/before"), None).await.unwrap();
-    migrate(&*old.store, "live", &*backup, drop).await.unwrap();
+    migrate((&*old.store, None), "live", &*backup, drop).await.unwrap();
     old.move_link(admin, named("hr/before"), &MoveRequest { workspace: team.clone() }).await.unwrap();
     old.create_link(&old.enter(admin, &team).await.unwrap(), &link("hr/after"), None).await.unwrap();
 
     let visits = Visits::new(backup.clone(), world.clock.clone(), CACHE_BYTES, None);
     let restored = Service::new(backup, visits.into(), Settings::default());
     restored.create_link(admin, &link("hr/since"), None).await.unwrap();
-    assert!(restored.carry_over(&*old.store, drop).await.unwrap().clashes.is_empty());
+    assert!(restored.carry_over(&(old.store.clone() as _), drop).await.unwrap().clashes.is_empty());
     for code in ["hr/before", "hr/after", "hr/since"] {
         assert_eq!(restored.show_link(admin, named(code)).await.unwrap().owner, team, "{code}");
     }

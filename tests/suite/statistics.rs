@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
+use shortstop_service::clicks::StatsRequest;
 use shortstop_shared::Result;
 use shortstop_tests::deployment::{Host, all_records};
-use shortstop_tests::in_process::{World, from, named};
+use shortstop_tests::in_process::World;
 
 use crate::counting::{click, count_log};
 
@@ -17,8 +18,18 @@ async fn clicked_at(host: Host, times: &[&str]) -> World {
     world
 }
 
+/// Takes the parameters as an object of texts.
+pub fn pairs(request: &Value) -> Vec<(String, String)> {
+    request
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(name, value)| (name.clone(), value.as_str().unwrap().into()))
+        .collect()
+}
+
 async fn stats(world: &World, request: Value) -> Result<Value> {
-    Ok(json!(world.service.link_stats(&world.admin, named("a"), &from(request)).await?))
+    Ok(json!(world.service.link_stats(&world.admin, "a", &StatsRequest::from_pairs(pairs(&request))?).await?))
 }
 
 /// The points that have clicks, and how many points there are.

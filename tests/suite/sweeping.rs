@@ -85,7 +85,7 @@ async fn a_sweep_that_moves_to_another_store_half_way_misses_nothing() {
     do_pages(&world, PAGES - 1).await;
 
     let (target, _folder) = empty_store(Host::Serve).await;
-    migrate(&*world.store, "source", &*target, |_| {}).await.unwrap();
+    migrate((&*world.store, None), "source", &*target, |_| {}).await.unwrap();
     let job = target.get_record(Key::new("jobs", "blocklist-sweep")).await.unwrap().unwrap();
     assert!(job.body.contains(r#""pass":null"#), "its place means nothing in another order: {}", job.body);
     let visits = Visits::new(target.clone(), world.clock.clone(), 0, None);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use flate2::write::MultiGzDecoder;
 use line::Columns;
 use shortstop_service::Service;
-use shortstop_service::clicks::{Batch, GeoLocator, TallyBuilder};
+use shortstop_service::clicks::{BatchBuilder, GeoLocator};
 use shortstop_service::deployment::Activity;
 use shortstop_shared::clock::{after, days};
 
@@ -47,7 +47,7 @@ pub struct LogFile {
 impl LogFile {
     /// A file is counted once for its `name`.
     pub fn new(name: String, locator: Option<Arc<dyn GeoLocator>>) -> Self {
-        let builder = TallyBuilder::new(locator);
+        let builder = BatchBuilder::new(locator);
         let lines = Lines { name, partial: Vec::new(), columns: None, builder, outcome: Outcome::default() };
         Self { lines: MultiGzDecoder::new(lines), first_byte: None }
     }
@@ -80,8 +80,8 @@ impl LogFile {
         if outcome.damaged_lines > 0 && outcome.damaged_lines == outcome.requests {
             return Err(io::Error::other("none of its lines can be read").into());
         }
-        let forget_at = Some(after(service.now(), days(REMEMBERED_DAYS)));
-        let counted = service.count(&Batch { source: name, round: 1, forget_at }, builder.take()).await;
+        let forget_at = after(service.now(), days(REMEMBERED_DAYS));
+        let counted = service.count_once(name, forget_at, &builder.take()).await;
         counted.inspect_err(shortstop_shared::Error::log)?;
         service.note_activity(Activity::AccessLogs, false).await;
         // An alarm in the template counts this line.
@@ -100,7 +100,7 @@ struct Lines {
     name: String,
     partial: Vec<u8>,
     columns: Option<Columns>,
-    builder: TallyBuilder,
+    builder: BatchBuilder,
     outcome: Outcome,
 }
 

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use percent_encoding::percent_decode_str;
-use shortstop_service::clicks::{Click, ClickSite, TallyBuilder};
+use shortstop_service::clicks::{Answered, BatchBuilder, Click, Site};
 use shortstop_shared::code::TypedPath;
+use shortstop_shared::routing::Choice;
 
 /// The first six must be there.
-const FIELDS: [&str; 10] = [
+const FIELDS: [&str; 12] = [
     "date",
     "time",
     "cs-method",
@@ -20,6 +21,8 @@ const FIELDS: [&str; 10] = [
     "cs(Referer)",
     "c-ip",
     "c-country",
+    "cs-uri-query",
+    "sc-content-type",
 ];
 const REQUIRED: usize = 6;
 
@@ -41,8 +44,8 @@ impl Columns {
         }
     }
 
-    /// Adds the line to `builder` if it is a click, and says whether it was.
-    pub fn read(&self, line: &str, builder: &mut TallyBuilder) -> Result<bool, &'static str> {
+    /// Adds the line to `builder` if it is a visit to a code, and says whether that was a click.
+    pub fn read(&self, line: &str, builder: &mut BatchBuilder) -> Result<bool, &'static str> {
         let (mut fields, mut start, mut count) = ([""; FIELDS.len()], 0, 0);
         for end in memchr::memchr_iter(b'\t', line.as_bytes()).chain([line.len()]) {
             if let (Some(Some(place)), false) = (self.0.get(count), &line[start..end] == "-") {
@@ -53,25 +56,46 @@ impl Columns {
         if count != self.0.len() {
             return Err("it has the wrong number of columns");
         }
-        let [date, time, method, status, path, host, user_agent, referrer, address, country] = fields;
-        if !matches!((method, status), ("GET", "302") | ("POST", "303")) {
+        let [
+            date,
+            time,
+            method,
+            status,
+            path,
+            host,
+            user_agent,
+            referrer,
+            address,
+            country,
+            query,
+            content_type,
+        ] = fields;
+        let answer = match (method, status) {
+            ("GET", "302") | ("POST", "303") => Answered::SentOn,
+            ("GET", "307") => Answered::Fallback,
+            ("GET", "404") => Answered::NotFound,
+            ("GET", "410") => Answered::Gone,
+            _ => return Ok(false),
+        };
+        let path = as_sent(path);
+        if TypedPath::parse(&path).is_err() {
             return Ok(false);
         }
-        let Some(code) = TypedPath::parse(&as_sent(path)).ok().and_then(TypedPath::into_pattern) else {
-            return Ok(false);
-        };
         let moment = date
             .parse::<Date>()
             .and_then(|date| Offset::UTC.to_timestamp(date.to_datetime(time.parse::<Time>()?)));
         builder.add(Click {
-            site: ClickSite::Host(host.into()),
-            code,
+            site: Site::host(host, answer),
+            path: &path,
+            query: &as_sent(query),
+            choice: Choice::from_content_type(&as_sent(content_type), &mut String::new()),
             second: moment.map_err(|_| "its date or time is unreadable")?.as_second(),
             user_agent: &as_sent(user_agent),
             referrer: &as_sent(referrer),
             country,
             address: address.parse().ok(),
+            is_locatable: true,
         });
-        Ok(true)
+        Ok(answer == Answered::SentOn)
     }
 }

@@ -171,13 +171,18 @@ impl Request {
     }
 
     pub async fn bytes(&self) -> Result<Bytes, Failure> {
+        Ok(self.page_of_bytes().await?.0)
+    }
+
+    /// With the cursor of the next page, if a header gives one.
+    pub async fn page_of_bytes(&self) -> Result<(Bytes, Option<String>), Failure> {
         if let Some(segment) = &self.bad_segment {
             return Err(Exit::Usage.because(format!("{segment} is not a name or an id.")));
         }
         let mut backoff = Backoff::new(self.api.retry_policy);
         loop {
             let (problem, may_retry) = match self.attempt().await {
-                Ok(Ok(body)) => return Ok(body),
+                Ok(Ok(page)) => return Ok(page),
                 Ok(Err(problem)) => {
                     let may_retry = problem.is_transient() && (self.is_repeatable || problem.status == 429);
                     (problem, may_retry)
@@ -197,7 +202,7 @@ impl Request {
         }
     }
 
-    async fn attempt(&self) -> reqwest::Result<Result<Bytes, Problem>> {
+    async fn attempt(&self) -> reqwest::Result<Result<(Bytes, Option<String>), Problem>> {
         let mut request =
             self.api.http.request(self.method.clone(), self.url.clone()).headers(self.api.headers.clone());
         if let Some(workspace) = &self.api.workspace {
@@ -214,9 +219,10 @@ impl Request {
         self.api.has_answered.store(true, Ordering::Relaxed);
         let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let (status, retry_after, location) = (response.status(), header(RETRY_AFTER), header(LOCATION));
+        let next_cursor = header(HeaderName::from_static("next-cursor"));
         let body = response.bytes().await?;
         if status.is_success() {
-            return Ok(Ok(body));
+            return Ok(Ok((body, next_cursor)));
         }
         // A proxy or a gateway may have answered in the API's place.
         let mut problem = serde_json::from_slice(&body).unwrap_or_else(|_| {

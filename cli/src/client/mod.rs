@@ -6,6 +6,8 @@ mod audit;
 mod blocklist;
 mod bodies;
 mod bulk;
+mod click_flags;
+mod clicks;
 mod doctor;
 mod domains;
 mod exit;
@@ -92,7 +94,11 @@ pub enum Command {
     /// List a link's changes, newest first
     History(With<links::Named>),
     /// Show the clicks on a link, or on all of yours
-    Stats(With<stats::Stats>),
+    Stats(Box<With<stats::Stats>>),
+    /// Write single clicks as CSV, JSON Lines or Parquet
+    Clicks(Box<With<clicks::Clicks>>),
+    /// Erase a link's clicks, for good (owners)
+    EraseClicks(With<clicks::Erase>),
     /// Show where a link would send a visitor, and by which rule
     Route(With<route::Route>),
     /// Draw a link's QR code
@@ -152,6 +158,8 @@ impl Command {
             Self::Tags(with) => with.run(tags::run).await,
             Self::History(with) => with.run(links::history).await,
             Self::Stats(with) => with.run(stats::run).await,
+            Self::Clicks(with) => with.run(clicks::run).await,
+            Self::EraseClicks(with) => with.run(clicks::erase).await,
             Self::Route(with) => with.run(route::run).await,
             Self::Qr(with) => with.run(qr::run).await,
             Self::Import(with) => import::run(with.own, &with.connection, with.json).await,

@@ -40,10 +40,10 @@ pub struct Options {
     /// The most memory that cached links take, in MiB
     #[arg(long, env = "SHORTSTOP_CACHE_MIB", value_name = "N", default_value_t = 96)]
     pub cache_mib: u32,
-    /// The most memory for the columns that searches read, in MiB. A million links take about 200
-    #[arg(long, env = "SHORTSTOP_SEARCH_CACHE_MIB", value_name = "MIB", default_value_t = 256)]
+    /// The most memory for the columns that searches and statistics read, in MiB. A million links take about 200, and ten million clicks about 250
+    #[arg(long, env = "SHORTSTOP_SEARCH_CACHE_MIB", value_name = "MIB", default_value_t = 512)]
     pub search_cache_mib: u32,
-    /// With --table: keep the search index's files in this S3 bucket, and not in the table
+    /// With --table: keep the files of clicks and of the search index in this S3 bucket, and not in the table
     #[arg(long, env = "SHORTSTOP_BUCKET", value_name = "NAME")]
     pub bucket: Option<String>,
     /// A MaxMind-format file, for visitors' cities, and for better countries than the built-in table's

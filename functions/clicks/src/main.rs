@@ -5,11 +5,11 @@ use aws_sdk_s3::config::retry::RetryConfig;
 use lambda_runtime::{LambdaEvent, service_fn};
 use percent_encoding::percent_decode_str;
 use shortstop_access_logs::LogFile;
-use shortstop_lambda::{Error, aws_config, service, variable};
+use shortstop_lambda::{Error, aws_config, service_with_files, variable};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let service = &service()?;
+    let service = &service_with_files()?;
     let s3 = aws_sdk_s3::config::Builder::from(&aws_config("S3")?).retry_config(RetryConfig::standard());
     let s3 = &aws_sdk_s3::Client::from_conf(s3.build());
     let places = variable("SHORTSTOP_GEOIP").map(|file| shortstop_geoip::open(file.as_ref())).transpose()?;

@@ -1,4 +1,4 @@
-//! Goes on with sweeps, takedowns, bulk changes and catalogs, once a minute.
+//! Goes on with sweeps, takedowns, bulk changes, catalogs and counting, once a minute.
 
 use std::time::Duration;
 
@@ -14,11 +14,14 @@ async fn main() -> Result<(), Error> {
     let service = &service_with_files()?;
     let run = |_: LambdaEvent<IgnoredAny>| async move {
         let deadline = service.now().checked_add(WORKING_TIME)?;
-        let (jobs, catalogs) = tokio::join!(service.run_jobs(deadline), service.update_catalogs(deadline));
-        let catalogs = catalogs.inspect_err(shortstop_shared::Error::log);
-        Ok::<_, Error>(
-            jobs.inspect_err(shortstop_shared::Error::log).and_then(|done| catalogs.map(|_| done))?,
-        )
+        let (jobs, catalogs, clicks) = tokio::join!(
+            service.run_jobs(deadline),
+            service.update_catalogs(deadline),
+            service.fold_journal_thriftily(deadline)
+        );
+        let failures = [jobs.as_ref().err(), catalogs.as_ref().err(), clicks.as_ref().err()];
+        failures.into_iter().flatten().for_each(shortstop_shared::Error::log);
+        Ok::<_, Error>(catalogs.and(clicks).and(jobs)?)
     };
     lambda_runtime::run(service_fn(run)).await
 }

@@ -91,7 +91,7 @@ impl Service {
             let outcome = moved.map(|moved| arrived.extend(moved)).map(|()| Outcome::Changed);
             outcomes.extend(keys.into_iter().map(|key| (key, outcome.clone())));
         }
-        self.transfer_clicks(&arrived).await?;
+        self.settle_clicks(&arrived).await?;
         Ok(outcomes)
     }
 }

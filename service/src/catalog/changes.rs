@@ -52,9 +52,10 @@ impl Changes {
     /// taken out of these changes. Returns whether the table changed.
     pub fn lay_over(&mut self, part: &Part, table: &mut Table) -> Result<bool, StoreError> {
         let (names, superseded) = (Names::of(table)?, table.numbers(SUPERSEDED)?);
-        let (counts, lasts) = (table.numbers(CLICKS)?, table.numbers(LAST_CLICKED)?);
+        let (counts, lasts, erasures) =
+            (table.numbers(CLICKS)?, table.numbers(LAST_CLICKED)?, table.numbers(ERASED_AT)?);
         let find = |name: &Name| names.find(name).ok().filter(|at| superseded.get(*at) == 0);
-        let clicks_at = |at: u32| Clicks(counts.get(at), lasts.get(at));
+        let clicks_at = |at: u32| Clicks(counts.get(at), lasts.get(at), erasures.get(at));
         let mut outdated = Vec::new();
         if !self.rows.is_empty() {
             let (revisions, standings, removals) =
@@ -80,10 +81,11 @@ impl Changes {
                 .extend(Some((at, clicks.later(clicks_at(at)))).filter(|(_, later)| *later != clicks_at(at)));
             false
         });
-        let edits: [(Field, Vec<_>); 3] = [
+        let edits: [(Field, Vec<_>); 4] = [
             (SUPERSEDED, outdated.iter().map(|(at, _)| (*at, 1)).collect()),
             (CLICKS, raised.iter().map(|(at, clicks)| (*at, clicks.0)).collect()),
             (LAST_CLICKED, raised.iter().map(|(at, clicks)| (*at, clicks.1)).collect()),
+            (ERASED_AT, raised.iter().map(|(at, clicks)| (*at, clicks.2)).collect()),
         ];
         for (field, edits) in edits.into_iter().filter(|(_, edits)| !edits.is_empty()) {
             let mut values = table.numbers(field)?.to_vec(table.rows);

@@ -263,7 +263,7 @@ impl Service {
     /// As a search would judge the link, from its records alone.
     pub(crate) async fn link_matches(&self, matcher: &Matcher, link: &Link, spent: u64) -> Result<bool> {
         let clicks = match matcher.fields.contains(&CLICKS) {
-            true => self.clicks_of(std::slice::from_ref(&link.key)).await?.pop().unwrap_or_default(),
+            true => Clicks::of(&self.link_total(&link.key, link.home()).await?),
             false => Clicks::default(),
         };
         let now = self.now();

@@ -38,8 +38,8 @@ pub fn merge(tables: &[Table], now: Timestamp) -> Result<Table, StoreError> {
     // With time to spare, in case the clock is wrong.
     let long_ago = now.as_millisecond() - GRACE.as_millis() as i64;
     let mut rows = Vec::new();
-    for (source, table) in tables.iter().enumerate() {
-        let (names, mut kept) = (Names::of(table)?, Vec::from_iter(0..table.rows));
+    for (source, table) in (0..).zip(tables) {
+        let (names, mut kept) = (Names::of(table)?, table.all_rows());
         table.numbers(SUPERSEDED)?.retain(&mut kept, |superseded| superseded == 0);
         table.numbers(REMOVED_AT)?.retain(&mut kept, |removed_at| removed_at > long_ago);
         rows.extend(kept.into_iter().map(|row| (names.get(row), (source, row))));

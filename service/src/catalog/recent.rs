@@ -14,7 +14,6 @@ use super::notes::Note;
 use super::row::{Clicks, Row};
 use super::schema::{Name, name_of};
 use crate::Service;
-use crate::clicks::Total;
 
 const PAGE: usize = 2_000;
 /// Few enough that reading totals leaves a table's capacity to its visitors.
@@ -133,22 +132,16 @@ impl Service {
     }
 
     /// For rows whose clicks no note has told.
-    pub(super) async fn read_totals(&self, changes: &mut Changes) -> Result<()> {
+    pub(super) async fn read_totals(&self, workspace: &WorkspaceId, changes: &mut Changes) -> Result<()> {
         let links: Vec<_> = changes.rows.values().map(|row| row.key.clone()).collect();
         for some in links.chunks(TOTALS_AT_ONCE) {
-            for (link, clicks) in some.iter().zip(self.clicks_of(some).await?) {
+            let totals = self.link_totals(&Vec::from_iter(some.iter().map(|link| (link, workspace)))).await?;
+            for (link, clicks) in some.iter().zip(totals.iter().map(Clicks::of)) {
                 if clicks != Clicks::default() {
                     changes.add_clicks(link, clicks);
                 }
             }
         }
         Ok(())
-    }
-
-    /// A damaged total counts as none.
-    pub(crate) async fn clicks_of(&self, links: &[LinkKey]) -> Result<Vec<Clicks>> {
-        let totals = self.store.get_many(&links.iter().map(Total::of_link).collect::<Vec<_>>()).await?;
-        let read = |total: Option<Record>| Some(Clicks::of(&self.damage.skip(total?.read())?));
-        Ok(totals.into_iter().map(|total| read(total).unwrap_or_default()).collect())
     }
 }

@@ -1,5 +1,7 @@
 //! What the catalog holds of one link.
 
+use std::cmp::Ordering;
+
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use shortstop_shared::store::Record;
 
 use super::folding::fold;
 use super::schema::*;
-use crate::clicks::Total;
+use crate::clicks::LinkTotal;
 use crate::columns::{Field, Table};
 
 /// The standing of a link that has left the workspace. Any other is a place in [`Status::ALL`].
@@ -58,18 +60,29 @@ impl Version {
     }
 }
 
-/// Only ever grows, so the higher of two is the later.
+/// Only grows until it is erased, so of two with one erasure the higher is the later.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Clicks(pub i64, /** The Unix second of the last, or 0. */ pub i64);
+pub struct Clicks(
+    pub i64,
+    /// The Unix second of the last, or 0.
+    pub i64,
+    /// When they were last erased, or 0.
+    #[serde(default)]
+    pub i64,
+);
 
 impl Clicks {
-    pub fn of(total: &Total) -> Self {
-        Self(total.clicks.try_into().unwrap_or(i64::MAX), total.last_clicked.unwrap_or_default())
+    pub fn of(total: &LinkTotal) -> Self {
+        Self(total.clicks().cast_signed(), total.last_clicked, total.erased_at)
     }
 
     #[must_use]
     pub fn later(self, other: Self) -> Self {
-        Self(self.0.max(other.0), self.1.max(other.1))
+        match self.2.cmp(&other.2) {
+            Ordering::Less => other,
+            Ordering::Equal => Self(self.0.max(other.0), self.1.max(other.1), self.2),
+            Ordering::Greater => self,
+        }
     }
 }
 
@@ -177,6 +190,7 @@ impl Row {
         numbers(STARTS_AT, |row, _| row.starts_at);
         numbers(CLICKS, |_, clicks| clicks.0);
         numbers(LAST_CLICKED, |_, clicks| clicks.1);
+        numbers(ERASED_AT, |_, clicks| clicks.2);
         numbers(SUPERSEDED, |_, _| 0);
         let mut texts = |field: Field, value: fn(&Self) -> &str| {
             if is_wanted(field) {

@@ -31,11 +31,12 @@ pub const LINK_FIELDS: &[Field] = &[
 
 pub const CLICKS: Field = Number("clicks");
 pub const LAST_CLICKED: Field = Number("last_clicked");
+pub const ERASED_AT: Field = Number("erased_at");
 /// 1 where another part has a later state of the link.
 pub const SUPERSEDED: Field = Number("superseded");
 
 /// What changes without the rest of the row. These are in a small file beside each part.
-pub const CHANGING_FIELDS: &[Field] = &[CLICKS, LAST_CLICKED, SUPERSEDED];
+pub const CHANGING_FIELDS: &[Field] = &[CLICKS, LAST_CLICKED, ERASED_AT, SUPERSEDED];
 
 /// In a column of times.
 pub const NEVER: i64 = i64::MAX;

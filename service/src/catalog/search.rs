@@ -93,13 +93,13 @@ impl Service {
         gatherer: G,
     ) -> Result<G> {
         let (manifest, changes) = self.read_recent(workspace, true).await?;
-        match self.scan(&manifest, changes, matcher, gatherer.clone()).await? {
+        match self.scan((workspace, &manifest), changes, matcher, gatherer.clone()).await? {
             Ok(gathered) => Ok(gathered),
             Err(part) => {
                 let suspects = part.files().map(|file| file.name.clone()).collect();
                 self.request_update(&UpdateRequest { workspace: workspace.clone(), suspects }).await;
                 let (none, changes) = self.read_recent(workspace, false).await?;
-                self.scan(&none, changes, matcher, gatherer).await?.map_err(|_| indexing())
+                self.scan((workspace, &none), changes, matcher, gatherer).await?.map_err(|_| indexing())
             }
         }
     }
@@ -134,14 +134,14 @@ impl Service {
     /// The inner error is a part that cannot be read.
     async fn scan<G: Gatherer>(
         &self,
-        manifest: &Manifest,
+        (workspace, manifest): (&WorkspaceId, &Manifest),
         mut changes: Changes,
         matcher: &Arc<Matcher>,
         gatherer: G,
     ) -> Result<Result<G, Part>> {
         let fields = [matcher.fields.clone(), gatherer.fields(), changes.fields().to_vec()].concat();
         if manifest.checked_at.is_none() && needs_clicks(&fields) {
-            self.read_totals(&mut changes).await?;
+            self.read_totals(workspace, &mut changes).await?;
         }
         // Newest first, since most lists are, and the rest can then be passed over.
         let mut parts = manifest.parts.clone();
@@ -188,8 +188,10 @@ impl Service {
         let (mut changes, stretch) = (Changes::default(), Stretch { below, ..Stretch::default() });
         let budget = &mut Budget::new(rows, RECENT_BYTES / 8, READING_TIME);
         let rest = self.read_index((workspace, stretch), true, budget, &mut changes).await?;
-        let gathered =
-            self.scan(&Manifest::default(), changes, matcher, gatherer).await?.map_err(|_| indexing())?;
+        let gathered = self
+            .scan((workspace, &Manifest::default()), changes, matcher, gatherer)
+            .await?
+            .map_err(|_| indexing())?;
         Ok((gathered, rest.and_then(|rest| rest.below)))
     }
 }

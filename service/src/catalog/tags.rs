@@ -1,5 +1,6 @@
 //! A workspace's tags, each with its links and their clicks.
 
+use std::fmt::Write;
 use std::sync::Arc;
 
 use compact_str::CompactString;
@@ -8,7 +9,7 @@ use shortstop_shared::error::Result;
 use shortstop_shared::store::StoreError;
 
 use super::filter::Filter;
-use super::schema::{CLICKS, TAGS};
+use super::schema::{CLICKS, CODE, DOMAIN, Names, TAGS};
 use super::search::Gatherer;
 use crate::Service;
 use crate::accounts::{Caller, Permission};
@@ -34,9 +35,20 @@ struct TagCounts {
     /// Once more than `most` are known: the key from which the rest cannot be among them.
     too_late: Option<CompactString>,
     tags: foldhash::HashMap<CompactString, TagView>,
+    /// To count in place of the links' totals.
+    clicks: Option<Arc<ByName>>,
 }
 
+type ByName = foldhash::HashMap<CompactString, u64>;
+
+/// Bounds the memory of a breakdown.
+const MAX_TAGS: usize = 1_000_000;
+
 impl TagCounts {
+    fn new(after: Option<String>, most: usize, clicks: Option<ByName>) -> Self {
+        Self { after, most, too_late: None, tags: Default::default(), clicks: clicks.map(Arc::new) }
+    }
+
     fn count(&mut self, tag: &str, key: CompactString, (links, clicks): (u64, u64)) {
         if self.after.as_ref().is_some_and(|after| key.as_str() <= after.as_str())
             || self.too_late.as_ref().is_some_and(|late| key >= *late)
@@ -59,15 +71,30 @@ impl TagCounts {
 
 impl Gatherer for TagCounts {
     fn fields(&self) -> Vec<Field> {
-        vec![TAGS, CLICKS]
+        if self.clicks.is_some() { vec![TAGS, CODE, DOMAIN] } else { vec![TAGS, CLICKS] }
     }
 
-    fn add(&mut self, table: &Table, rows: Vec<u32>) -> Result<(), StoreError> {
-        let (lists, clicks) = (table.texts(TAGS)?, table.numbers(CLICKS)?);
-        let mut sums = vec![(0, 0_u64); lists.entry_count() as usize];
+    fn add(&mut self, table: &Table, mut rows: Vec<u32>) -> Result<(), StoreError> {
+        let (lists, totals) = (table.texts(TAGS)?, table.numbers(CLICKS).ok());
+        let given = self
+            .clicks
+            .as_deref()
+            .map(|clicks| Ok::<_, StoreError>((clicks, Names::of(table)?)))
+            .transpose()?;
+        let (mut sums, mut link) = (vec![(0, 0_u64); lists.entry_count() as usize], String::new());
+        lists.retain(&mut rows, |list| !list.is_empty());
         for row in rows {
+            let clicks = given.as_ref().map_or_else(
+                || totals.map_or_default(|totals| totals.get(row).unsigned_abs()),
+                |(clicks, names)| {
+                    let (code, domain) = names.get(row);
+                    link.clear();
+                    _ = write!(link, "{}#{code}", domain.0);
+                    clicks.get(link.as_str()).copied().unwrap_or_default()
+                },
+            );
             let sum = &mut sums[lists.entry_of(row) as usize];
-            *sum = (sum.0 + 1, sum.1.saturating_add(clicks.get(row).unsigned_abs()));
+            *sum = (sum.0 + 1, sum.1.saturating_add(clicks));
         }
         let mut seen = Vec::new();
         for (entry, sum) in (0..).zip(sums).filter(|(_, (links, _))| *links > 0) {
@@ -84,18 +111,29 @@ impl Gatherer for TagCounts {
 }
 
 impl Service {
+    /// Takes some clicks by their links, as those are written.
+    pub(crate) async fn clicks_by_tag(
+        &self,
+        caller: &Caller,
+        clicks: ByName,
+        may_wait: bool,
+    ) -> Result<ByName> {
+        let matcher = Arc::new(self.matcher(caller, &Filter::default()).await?);
+        let (workspace, none) = (&caller.workspace.id, TagCounts::new(None, MAX_TAGS, Some(clicks)));
+        let counted = match may_wait {
+            true => self.search(workspace, &matcher, none).await?,
+            false => self.search_now(workspace, &matcher, none).await?,
+        };
+        Ok(counted.tags.into_values().map(|tag| (tag.name.into(), tag.clicks)).collect())
+    }
+
     /// In alphabetical order.
     pub async fn list_tags(&self, caller: &Caller, request: &PageRequest) -> Result<Paged<TagView>> {
         caller.require(Permission::Read)?;
         let list = format!("tags#{}", caller.workspace.id);
         let pager = self.pager(caller, &list, request).await?;
         let matcher = Arc::new(self.matcher(caller, &Filter::default()).await?);
-        let none = TagCounts {
-            after: pager.position.clone(),
-            most: pager.limit + 1,
-            too_late: None,
-            tags: Default::default(),
-        };
+        let none = TagCounts::new(pager.position.clone(), pager.limit + 1, None);
         let mut tags = Vec::from_iter(self.search(&caller.workspace.id, &matcher, none).await?.tags);
         tags.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let next = (tags.len() > pager.limit).then(|| tags[pager.limit - 1].0.to_string());

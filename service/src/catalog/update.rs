@@ -16,7 +16,7 @@ use super::merging::{PART_BYTES, merge, parts_to_merge};
 use super::recent::{Budget, ReadNote};
 use super::schema::*;
 use crate::Service;
-use crate::columns::{Caching, Table, Unsaved};
+use crate::columns::{Caching, Contents, Table, Unsaved};
 
 /// For what left no note: an older release's edits, and links that a wrong clock or a stalled index hid.
 const CHECK_EVERY: SignedDuration = days(7);
@@ -80,7 +80,8 @@ impl Service {
             self.rewrite_parts(workspace, &mut manifest.parts, &mut changes, needs_totals).await?;
         let replaced: Vec<_> =
             before.files().filter(|old| manifest.files().all(|kept| kept != *old)).cloned().collect();
-        let mut writes = self.files.exchange(new_files, replaced.clone(), self.now()).await?;
+        let mut writes =
+            self.files.exchange(new_files, (replaced, Contents::Rebuildable), self.now()).await?;
         if notes.iter().any(|note| note.at.is_none()) {
             manifest.unchecked = Some(Stretch::default());
         }
@@ -89,7 +90,6 @@ impl Service {
             // Another host has done it.
             return Ok(Progress::Busy);
         }
-        self.files.forget(&replaced);
         // Clicks wait for a link that the index may not show yet.
         let is_unplaced = |name: &Name| changes.clicks.contains_key(name) && !changes.rows.contains_key(name);
         notes.retain(|note| {
@@ -170,7 +170,7 @@ impl Service {
             }
         }
         if needs_totals {
-            self.read_totals(changes).await?;
+            self.read_totals(workspace, changes).await?;
         }
         let mut tables = vec![changes.table(|_| true)];
         let merged = parts_to_merge(parts, &tables[0], &self.catalog.limits);
@@ -185,7 +185,7 @@ impl Service {
                     self.files.read(&part.links, part.rows, LINK_FIELDS, Caching::Discard).await?;
                 let fresh = new_files.iter().find(|new: &&Unsaved| Some(&new.file) == part.changing.as_ref());
                 table.join(match fresh {
-                    Some(fresh) => fresh.decode(part.rows, CHANGING_FIELDS)?,
+                    Some(fresh) => fresh.decode(CHANGING_FIELDS)?,
                     None => part.read(&self.files, &[], Caching::Discard).await?,
                 });
                 tables.push(table);
@@ -229,7 +229,7 @@ impl Service {
             table.numbers(field).map(|column| (0..table.rows).filter(|row| column.get(*row) != 0).count())
         };
         part.superseded = count(SUPERSEDED)? as u32;
-        if part.superseded == 0 && count(CLICKS)? == 0 {
+        if part.superseded == 0 && count(CLICKS)? + count(ERASED_AT)? == 0 {
             return Ok(None);
         }
         let new = self.files.encode(folder, table.only(CHANGING_FIELDS)?).await?;

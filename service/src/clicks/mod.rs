@@ -1,38 +1,47 @@
-//! Counting clicks, and reading the counts.
+//! Counting clicks, and answering questions about them.
 //!
-//! Both sources fill a [`Tally`]: CloudFront's logs directly, and `serve` through its [`Recorder`]
-//! and the journal. `Service::count` then adds a tally to the stored counts, exactly once.
+//! Both sources fill a [`Batch`]: CloudFront's logs directly, and `serve` through its [`Recorder`]. A batch goes
+//! into the journal exactly once, and a fold takes it from there into its workspaces' logs.
 
 mod agent;
-mod attribution;
-mod counting;
-mod counts;
+mod carry_over;
+mod erasing;
+mod folding;
+mod intake;
 mod journal;
-mod recorder;
-mod report;
-mod series;
-mod tally;
-mod transfer;
+mod limits;
+mod log;
+mod questions;
+mod released;
+mod schema;
+mod settling;
+mod total;
 
 pub(crate) use agent::Agent;
-pub use counting::Batch;
-pub(crate) use counts::Total;
-pub use journal::Folded;
-pub use recorder::{Flusher, RawClick, Recorder};
-pub use report::{AccountStats, Count, LinkStats, Summary, TopLink};
-pub use series::{Interval, Point, StatsRequest};
+pub(crate) use carry_over::with_files_in;
+pub use folding::Folded;
+pub use intake::{Answered, Batch, BatchBuilder, Click, Flusher, GeoLocator, Recorder, Site};
+pub use limits::ClickLimits;
+pub(crate) use limits::ClickState;
+pub(crate) use log::LinkTotal;
+pub use questions::*;
+pub use schema::{DIMENSIONS, Dimension};
+pub(crate) use settling::{UNSETTLED, Unsettled};
 use shortstop_shared::store::AnyKind;
-pub use tally::{Click, ClickSite, GeoLocator, Tally, TallyBuilder};
-pub(crate) use transfer::TRANSFERS;
+pub(crate) use total::Total;
 
 pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Total>(),
-    AnyKind::of::<counts::Day>(),
-    AnyKind::of::<attribution::PathLinks>(),
-    AnyKind::of::<counting::CountedMarker>(),
-    AnyKind::of::<Tally>(),
-    AnyKind::of::<journal::Fold>(),
-    AnyKind::of::<journal::Position>(),
-    AnyKind::of::<journal::PendingEntry>(),
-    AnyKind::of::<transfer::Transfer>(),
+    AnyKind::of::<Unsettled>(),
+    AnyKind::of::<journal::CountedMarker>(),
+    AnyKind::of::<journal::Entry>(),
+    AnyKind::of::<folding::Fold>(),
+    AnyKind::of::<intake::Position>(),
+    AnyKind::of::<intake::VisitorKey>(),
+    AnyKind::of::<log::Manifest>(),
+    AnyKind::of::<log::Upkeep>(),
+    AnyKind::of::<released::Day>(),
+    AnyKind::of::<released::Tally>(),
+    AnyKind::of::<released::Fold>(),
+    AnyKind::of::<released::PendingEntry>(),
 ];

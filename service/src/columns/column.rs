@@ -1,9 +1,15 @@
 //! A column in memory. Rows are selected as a rising list of their numbers.
 
+use std::cmp::Ordering;
+
 use memchr::memmem::Finder;
+
+use super::entries::{Entries, retain};
+use super::labels::Labels;
 
 pub enum Column {
     Numbers(Numbers),
+    Integers(Vec<u32>),
     Texts(Texts),
 }
 
@@ -11,9 +17,8 @@ impl Column {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Numbers(numbers) => size_of_val(numbers.values.as_slice()),
-            Self::Texts(Texts { text, ends, entries }) => {
-                text.len() + size_of::<u32>() * (ends.len() + entries.as_ref().map_or_default(Vec::len))
-            }
+            Self::Integers(integers) => size_of_val(integers.as_slice()),
+            Self::Texts(texts) => texts.bytes(),
         }
     }
 }
@@ -56,24 +61,12 @@ impl Numbers {
     }
 }
 
-/// Unlike `Vec::retain` it has no branch to mispredict.
-fn retain(rows: &mut Vec<u32>, mut is_wanted: impl FnMut(u32) -> bool) {
-    let mut kept = 0;
-    for at in 0..rows.len() {
-        let row = rows[at];
-        rows[kept] = row;
-        kept += usize::from(is_wanted(row));
-    }
-    rows.truncate(kept);
-}
-
 /// Entries end to end in one string, so that a search runs through them all at once.
 #[derive(Default)]
 pub struct Texts {
     text: String,
     ends: Vec<u32>,
-    /// Each row's entry, where rows share them. Otherwise each has its own.
-    entries: Option<Vec<u32>>,
+    entries: Entries,
 }
 
 impl Texts {
@@ -86,13 +79,26 @@ impl Texts {
 
     /// Holds each distinct value once.
     pub fn shared<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
-        let (mut texts, mut known) = (Self::default(), foldhash::HashMap::default());
-        let entry = |value| *known.entry(value).or_insert_with(|| texts.push(value));
-        let entries = Some(values.into_iter().map(entry).collect());
-        Self { entries, ..texts }
+        let mut labels = Labels::default();
+        values.into_iter().for_each(|value| labels.push(value));
+        labels.finish()
     }
 
-    fn push(&mut self, value: &str) -> u32 {
+    pub(super) fn with_rows(mut self, entries: Vec<u32>) -> Self {
+        self.text.shrink_to_fit();
+        self.ends.shrink_to_fit();
+        Self { entries: Entries::of(entries, self.entry_count()), ..self }
+    }
+
+    pub(super) fn entries(&self) -> &Entries {
+        &self.entries
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(self.ends.as_slice()) + self.entries.bytes()
+    }
+
+    pub(super) fn push(&mut self, value: &str) -> u32 {
         self.text.push_str(value);
         self.ends.push(self.text.len() as u32);
         self.ends.len() as u32 - 1
@@ -110,7 +116,7 @@ impl Texts {
 
     #[inline]
     pub fn entry_of(&self, row: u32) -> u32 {
-        self.entries.as_ref().map_or(row, |entries| entries[row as usize])
+        self.entries.get(row)
     }
 
     #[inline]
@@ -124,20 +130,37 @@ impl Texts {
         self.entry(self.entry_of(row))
     }
 
+    /// Each entry that any of `rows` has, with how many do.
+    pub fn counts(&self, rows: &[u32]) -> impl Iterator<Item = (&str, u32)> + use<'_> {
+        let counts = self.entries.histogram(rows, self.entry_count());
+        (0..).zip(counts).filter(|(_, count)| *count > 0).map(|(entry, count)| (self.entry(entry), count))
+    }
+
+    /// For a column whose rows are in order, and all differ.
+    pub fn find(&self, rows: u32, text: &str) -> Option<u32> {
+        let (mut low, mut high) = (0, rows);
+        while low < high {
+            let middle = low.midpoint(high);
+            match self.get(middle).cmp(text) {
+                Ordering::Less => low = middle + 1,
+                Ordering::Equal => return Some(middle),
+                Ordering::Greater => high = middle,
+            }
+        }
+        None
+    }
+
     /// Asks once about each entry that rows share.
     pub fn retain(&self, rows: &mut Vec<u32>, mut is_wanted: impl FnMut(&str) -> bool) {
-        match &self.entries {
-            Some(entries) if self.ends.len() < rows.len() => {
-                let wanted: Vec<_> =
-                    (0..self.entry_count()).map(|entry| is_wanted(self.entry(entry))).collect();
-                retain(rows, |row| wanted[entries[row as usize] as usize]);
-            }
-            _ => retain(rows, |row| is_wanted(self.get(row))),
+        if self.ends.len() >= rows.len() {
+            return retain(rows, |row| is_wanted(self.get(row)));
         }
+        let wanted: Vec<_> = (0..self.entry_count()).map(|entry| is_wanted(self.entry(entry))).collect();
+        self.entries.retain(rows, &wanted);
     }
 
     pub fn retain_containing(&self, rows: &mut Vec<u32>, word: &Finder<'_>) {
-        if self.entries.is_some() {
+        if !matches!(self.entries, Entries::Own) {
             return self.retain(rows, |text| word.find(text.as_bytes()).is_some());
         }
         // One search runs on through every row that lacks the word.

@@ -4,7 +4,7 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use shortstop_shared::clock::after;
+use shortstop_shared::clock::{after, days};
 use shortstop_shared::store::{Expect, Key, Kind, Range, Record, StoreError, Write};
 
 use super::files::{ColumnFiles, FileRef, Unsaved};
@@ -13,6 +13,8 @@ use crate::secret::dated_id;
 const PARTITION: &str = "disposals";
 /// Longer than any request that holds the manifest before last, and than any writer takes.
 const KEPT_FOR: SignedDuration = SignedDuration::from_mins(3);
+/// A table can be restored to 35 days ago, and its manifests must then find their files.
+const RESTORABLE_FOR: SignedDuration = days(36);
 const AT_A_TIME: usize = 100;
 const FILES_AT_ONCE: usize = 8;
 
@@ -23,8 +25,15 @@ impl Kind for Disposal {
     const KIND: &'static str = "disposal";
 }
 
-fn record(files: Vec<FileRef>, now: Timestamp) -> Record {
-    Record::of(Key::new(PARTITION, dated_id(after(now, KEPT_FOR))), &Disposal(files))
+/// What files that are being replaced hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    Rebuildable,
+    Irreplaceable,
+}
+
+fn record(files: Vec<FileRef>, due: Timestamp) -> Record {
+    Record::of(Key::new(PARTITION, dated_id(due)), &Disposal(files))
 }
 
 impl ColumnFiles {
@@ -32,18 +41,22 @@ impl ColumnFiles {
     pub async fn exchange(
         &self,
         new: Vec<Unsaved>,
-        replaced: Vec<FileRef>,
+        (replaced, contents): (Vec<FileRef>, Contents),
         now: Timestamp,
     ) -> Result<Vec<Write>, StoreError> {
         let mut writes = Vec::new();
         if !new.is_empty() {
-            let promise = record(new.iter().map(|new| new.file.clone()).collect(), now);
+            let promise = record(new.iter().map(|new| new.file.clone()).collect(), after(now, KEPT_FOR));
             writes.push(Write::Delete(promise.key.clone(), Expect::Unchanged(promise.stamp)));
             self.store.try_commit(vec![Write::insert(promise)]).await?;
             let putting: Vec<_> = new.into_iter().map(|file| self.put(file)).collect();
             stream::iter(putting).buffer_unordered(FILES_AT_ONCE).try_collect::<()>().await?;
         }
-        writes.extend((!replaced.is_empty()).then(|| Write::insert(record(replaced, now))));
+        self.forget(&replaced);
+        // A file in the store is restored with it.
+        let is_kept = contents == Contents::Irreplaceable && replaced.iter().any(FileRef::is_in_bucket);
+        let due = after(now, if is_kept { RESTORABLE_FOR } else { KEPT_FOR });
+        writes.extend((!replaced.is_empty()).then(|| Write::insert(record(replaced, due))));
         Ok(writes)
     }
 

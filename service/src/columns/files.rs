@@ -11,13 +11,15 @@ use serde::{Deserialize, Serialize};
 use shortstop_shared::store::{Store, StoreError};
 
 use super::column::Column;
-use super::encoding::{Excerpt, Footer, encode};
 use super::in_store;
+use super::reading::{Excerpt, Footer};
 use super::table::{Field, Table};
+use super::writing::FileWriter;
 use crate::secret::random_text;
 
-/// Holds any footer, and all of a small file.
+/// Holds most footers, and all of a small file.
 const TAIL_BYTES: u64 = 64 << 10;
+const OPEN_FILES: usize = 256;
 
 /// Object storage, such as S3.
 #[async_trait]
@@ -31,6 +33,7 @@ pub trait Buckets: Send + Sync {
     async fn delete(&self, bucket: &str, name: &str) -> Result<(), StoreError>;
 }
 
+#[derive(Clone)]
 pub struct FileSettings {
     /// Without them, a file that is in a bucket counts as lost.
     pub buckets: Option<Arc<dyn Buckets>>,
@@ -41,7 +44,7 @@ pub struct FileSettings {
 
 impl Default for FileSettings {
     fn default() -> Self {
-        Self { buckets: None, bucket: None, cache_bytes: 256 << 20 }
+        Self { buckets: None, bucket: None, cache_bytes: 512 << 20 }
     }
 }
 
@@ -54,15 +57,21 @@ pub struct FileRef {
     bytes: u64,
 }
 
+impl FileRef {
+    pub fn is_in_bucket(&self) -> bool {
+        self.bucket.is_some()
+    }
+}
+
 pub struct Unsaved {
     pub file: FileRef,
     bytes: Bytes,
 }
 
 impl Unsaved {
-    pub fn decode(&self, rows: u32, fields: &[Field]) -> Result<Table, StoreError> {
+    pub fn decode(&self, fields: &[Field]) -> Result<Table, StoreError> {
         let whole = Excerpt { start: 0, bytes: self.bytes.clone() };
-        let table = Footer::parse(&whole).and_then(|footer| footer.decode(fields, rows, &whole));
+        let table = Footer::parse(&whole).and_then(|footer| footer.decode(0, fields, &whole));
         table.map_err(|error| unreadable(&self.file.name, error))
     }
 }
@@ -75,7 +84,15 @@ pub enum Caching {
     Discard,
 }
 
-type ColumnKey = (String, Field);
+/// A file whose footer has been read.
+pub struct OpenFile {
+    file: FileRef,
+    pub footer: Footer,
+    tail: Excerpt,
+}
+
+/// A file's name, a row group and a column.
+type ColumnKey = (String, usize, Field);
 
 #[derive(Clone)]
 struct ByBytes;
@@ -91,6 +108,7 @@ pub struct ColumnFiles {
     settings: FileSettings,
     /// A file never changes, so nothing here goes stale.
     cache: Cache<ColumnKey, Arc<Column>, ByBytes>,
+    open_files: Cache<String, Arc<OpenFile>>,
 }
 
 impl ColumnFiles {
@@ -101,7 +119,12 @@ impl ColumnFiles {
         #[expect(clippy::expect_used, reason = "every option that it needs is given")]
         let options = options.build().expect("valid options");
         let cache = Cache::with_options(options, ByBytes, Default::default(), DefaultLifecycle::default());
-        Self { store, settings, cache }
+        Self { store, settings, cache, open_files: Cache::new(OPEN_FILES) }
+    }
+
+    /// The files of another store's manifests, as in a restore.
+    pub fn beside(&self, store: Arc<dyn Store>) -> Self {
+        Self::new(store, FileSettings { cache_bytes: 0, ..self.settings.clone() })
     }
 
     /// A host that has a bucket looks in no other, such as that of the stack which its table was migrated from.
@@ -111,13 +134,20 @@ impl ColumnFiles {
     }
 
     /// Gives it a new name in `folder`.
-    pub async fn encode(&self, folder: &str, table: Table) -> Result<Unsaved, StoreError> {
+    pub fn name(&self, folder: &str, bytes: Vec<u8>) -> Unsaved {
         let name = format!("{folder}/{}.parquet", random_text(12));
-        let bytes = off_thread(&name, move || encode(&table)).await?;
-        Ok(Unsaved {
-            file: FileRef { bucket: self.settings.bucket.clone(), name, bytes: bytes.len() as u64 },
-            bytes,
-        })
+        let file = FileRef { bucket: self.settings.bucket.clone(), name, bytes: bytes.len() as u64 };
+        Unsaved { file, bytes: bytes.into() }
+    }
+
+    /// As a file of one row group.
+    pub async fn encode(&self, folder: &str, table: Table) -> Result<Unsaved, StoreError> {
+        let encode = move || {
+            let mut writer = FileWriter::new(Vec::new(), &table.fields())?;
+            writer.add(&table)?;
+            writer.finish()
+        };
+        Ok(self.name(folder, off_thread(folder, encode).await?))
     }
 
     pub(super) async fn put(&self, Unsaved { file, bytes }: Unsaved) -> Result<(), StoreError> {
@@ -135,8 +165,9 @@ impl ColumnFiles {
     }
 
     /// Frees the memory of files that have been replaced.
-    pub fn forget(&self, files: &[FileRef]) {
-        self.cache.retain(|(name, _), _| files.iter().all(|file| file.name != *name));
+    pub(super) fn forget(&self, files: &[FileRef]) {
+        self.cache.retain(|(name, ..), _| files.iter().all(|file| file.name != *name));
+        files.iter().for_each(|file| _ = self.open_files.remove(&file.name));
     }
 
     async fn excerpt(&self, file: &FileRef, range: Range<u64>) -> Result<Excerpt, StoreError> {
@@ -148,8 +179,42 @@ impl ColumnFiles {
         Ok(Excerpt { start, bytes: bytes.ok_or_else(|| unreadable(&file.name, "it is missing"))? })
     }
 
-    /// At most two requests: for the footer, and for all that lies from the first uncached column to the last.
-    /// A file that is missing or damaged is [`StoreError::Unreadable`].
+    /// A file that is missing or damaged is [`StoreError::Unreadable`], here and in every read.
+    pub async fn open(&self, file: &FileRef, caching: Caching) -> Result<Arc<OpenFile>, StoreError> {
+        if let Some(open) = self.open_files.get(&file.name) {
+            return Ok(open);
+        }
+        let end_of = |length: u64| self.excerpt(file, file.bytes.saturating_sub(length)..file.bytes);
+        let mut tail = end_of(TAIL_BYTES).await?;
+        let footer = match Footer::parse(&tail) {
+            Err(_) if let Some(length) = tail.footer_length().filter(|length| *length > TAIL_BYTES) => {
+                tail = end_of(length).await?;
+                Footer::parse(&tail)
+            }
+            footer => footer,
+        };
+        let footer = footer.map_err(|error| unreadable(&file.name, error))?;
+        let open = Arc::new(OpenFile { file: file.clone(), footer, tail });
+        if caching == Caching::Keep {
+            self.open_files.insert(file.name.clone(), open.clone());
+        }
+        Ok(open)
+    }
+
+    /// The columns that are cached, and the fields of the others.
+    fn cached(&self, (file, group): (&FileRef, usize), rows: u32, fields: &[Field]) -> (Table, Vec<Field>) {
+        let (mut table, mut uncached) = (Table::new(rows), Vec::new());
+        for &field in fields {
+            match self.cache.get(&(file.name.clone(), group, field)) {
+                Some(column) => table.set(field, column),
+                None if uncached.contains(&field) => {}
+                None => uncached.push(field),
+            }
+        }
+        (table, uncached)
+    }
+
+    /// For a file of one row group, which is not opened if its columns are cached.
     pub async fn read(
         &self,
         file: &FileRef,
@@ -157,32 +222,59 @@ impl ColumnFiles {
         fields: &[Field],
         caching: Caching,
     ) -> Result<Table, StoreError> {
-        let (mut table, mut uncached) = (Table::new(rows), Vec::new());
-        for &field in fields {
-            match self.cache.get(&(file.name.clone(), field)) {
-                Some(column) => table.set(field, column),
-                None if uncached.contains(&field) => {}
-                None => uncached.push(field),
-            }
+        match self.cached((file, 0), rows, fields) {
+            (table, uncached) if uncached.is_empty() => Ok(table),
+            _ => self.read_group(&self.open(file, Caching::Discard).await?, 0, fields, caching).await,
         }
+    }
+
+    /// At most one request, for all that lies from the first uncached column to the last.
+    pub async fn read_group(
+        &self,
+        open: &Arc<OpenFile>,
+        group: usize,
+        fields: &[Field],
+        caching: Caching,
+    ) -> Result<Table, StoreError> {
+        let OpenFile { file, footer, tail } = &**open;
+        let (mut table, uncached) = self.cached((file, group), footer.rows(group), fields);
         if uncached.is_empty() {
             return Ok(table);
         }
-        let tail = self.excerpt(file, file.bytes.saturating_sub(TAIL_BYTES)..file.bytes).await?;
-        let footer = Footer::parse(&tail).map_err(|error| unreadable(&file.name, error))?;
         let mut span = file.bytes..0;
         for field in &uncached {
-            let range = footer.range(*field).map_err(|error| unreadable(&file.name, error))?;
+            let range = footer.range(group, *field).map_err(|error| unreadable(&file.name, error))?;
             span = span.start.min(range.start)..span.end.max(range.end);
         }
-        let excerpt = if tail.holds(&span) { tail } else { self.excerpt(file, span).await? };
-        let decoded = off_thread(&file.name, move || footer.decode(&uncached, rows, &excerpt)).await?;
+        let excerpt = if tail.holds(&span) { tail.clone() } else { self.excerpt(file, span).await? };
+        let open = open.clone();
+        let decoded = off_thread(&file.name, move || open.footer.decode(group, &uncached, &excerpt)).await?;
         for (field, column) in decoded.columns.iter().filter(|_| caching == Caching::Keep) {
-            self.cache.insert((file.name.clone(), *field), column.clone());
+            self.cache.insert((file.name.clone(), group, *field), column.clone());
         }
         table.join(decoded);
         Ok(table)
     }
+
+    /// Every row group.
+    pub async fn read_all(&self, file: &FileRef, fields: &[Field]) -> Result<Vec<Table>, StoreError> {
+        let (open, mut tables) = (self.open(file, Caching::Discard).await?, Vec::new());
+        for group in open.footer.groups() {
+            tables.push(self.read_group(&open, group, fields, Caching::Discard).await?);
+        }
+        Ok(tables)
+    }
+}
+
+/// Copies a file that is in a bucket into `store`, and has `file` say so.
+pub async fn copy_into(
+    store: &dyn Store,
+    file: &mut FileRef,
+    buckets: &dyn Buckets,
+) -> Result<(), StoreError> {
+    let Some(bucket) = &file.bucket.take() else { return Ok(()) };
+    let bytes = buckets.read(bucket, &file.name, 0..file.bytes).await?;
+    in_store::put(store, &file.name, &bytes.ok_or_else(|| unreadable(&file.name, "it is missing"))?).await
 }
 
 fn unreadable(name: &str, why: impl ToString) -> StoreError {

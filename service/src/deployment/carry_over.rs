@@ -4,6 +4,7 @@
 //! is for. Every step can run again.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortstop_shared::directory::Directory;
@@ -58,7 +59,12 @@ fn merge_for(kind: &str) -> Option<Merge> {
 
 impl Service {
     /// This service's store is the restored one. Nothing may write to `old` meanwhile.
-    pub async fn carry_over(&self, old: &dyn Store, mut on_progress: impl FnMut(u64)) -> Result<CarriedOver> {
+    pub async fn carry_over(
+        &self,
+        old_store: &Arc<dyn Store>,
+        mut on_progress: impl FnMut(u64),
+    ) -> Result<CarriedOver> {
+        let old = &**old_store;
         let secret = &self.deployment().await?.secret;
         if old.get::<Deployment>(Deployment::key()).await?.is_none_or(|old| old.value.secret != *secret) {
             let detail =
@@ -77,6 +83,8 @@ impl Service {
             };
             update(&*self.store, &key, newer).await?;
         }
+
+        self.carry_clicks(old_store.clone()).await?;
 
         let (mut outcome, mut position) = (CarriedOver::default(), None);
         loop {

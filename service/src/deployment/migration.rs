@@ -5,6 +5,8 @@ use shortstop_shared::error::{Error, ErrorCode, Result};
 use shortstop_shared::store::{Expect, Key, Kind, Record, Store, Write};
 
 use crate::Service;
+use crate::clicks::with_files_in;
+use crate::columns::Buckets;
 use crate::deployment::Deployment;
 use crate::jobs::for_another_store;
 use crate::secret::digest;
@@ -28,11 +30,12 @@ fn key() -> Key {
 }
 
 /// Copies every record into an empty store, or goes on where an earlier run stopped.
+/// The clicks that lie in `buckets` are copied into it too.
 /// Nothing may write to `source` meanwhile. Returns how many records were copied in all.
 ///
 /// `source_name` tells this source from a copy of it, whose scan would run in another order.
 pub async fn migrate(
-    source: &dyn Store,
+    (source, buckets): (&dyn Store, Option<&dyn Buckets>),
     source_name: &str,
     target: &dyn Store,
     mut on_progress: impl FnMut(u64),
@@ -61,7 +64,11 @@ pub async fn migrate(
         let mut page = source.scan(progress.after.as_deref(), PAGE).await?;
         page.records.retain(|record| !record.is::<Deployment>());
         progress.copied += page.records.len() as u64;
-        target.overwrite(page.records.into_iter().map(for_another_store).collect()).await?;
+        let mut records = Vec::new();
+        for record in page.records {
+            records.push(with_files_in(target, for_another_store(record), buckets).await?);
+        }
+        target.overwrite(records).await?;
         on_progress(progress.copied);
         progress.after = page.next;
         if progress.after.is_none() {

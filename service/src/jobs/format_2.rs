@@ -1,4 +1,5 @@
-//! Gives the links that format 1 stored what new ones have: reserved spellings, and a longer time to stay.
+//! Gives the links that format 1 stored what new ones have: reserved spellings, a longer time to stay, and a
+//! total in their workspace's click log.
 //!
 //! It writes no link that format 1's code would refuse, so it begins by itself.
 
@@ -13,6 +14,7 @@ use shortstop_shared::store::{Expect, Page, Record, Write};
 use super::job::{Job, PAGE, Queue, Step};
 use super::record::{JobRecord, key};
 use crate::Service;
+use crate::clicks::Total;
 use crate::contention::transact;
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +55,9 @@ impl Job for UpgradeToFormat2 {
         let due = records.iter().filter(|record| kept_longer(service, record).is_some());
         let extending: Vec<_> = due.map(|record| extend_ttl(service, record)).collect();
         stream::iter(extending).buffer_unordered(service.store.parallelism()).try_collect::<()>().await?;
+        service
+            .settle(&Vec::from_iter(records.iter().filter_map(|record| Total::link_at(&record.key))))
+            .await?;
         if next.is_none() {
             service.mark_upgraded().await?;
         }

@@ -9,13 +9,13 @@ use super::account_removal::AccountRemoval;
 use super::blocklist_sweep::BlocklistSweep;
 use super::bulk_changes::BulkChanges;
 use super::bulk_takedown::BulkTakedown;
+use super::clicks::{ClickUpkeep, UnsettledClicks};
 use super::format_2::UpgradeToFormat2;
 use super::job::{Job, Queue};
 use super::pass::Pass;
 use super::path_move::PathMove;
 use super::recheck::Rechecks;
 use super::record::{JobRecord, PARTITION, Task, key};
-use super::transfers::Transfers;
 use super::upgrade::UpgradeRecords;
 use super::workspace_deletion::WorkspaceDeletions;
 use crate::Service;
@@ -33,7 +33,7 @@ const JOBS: &[Loader] = &[
     load::<UpgradeToFormat2>,
     load::<WorkspaceDeletions>,
 ];
-const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks, &Transfers, &BulkChanges];
+const QUEUES: &[&dyn Queue] = &[&UpgradeToFormat2, &Rechecks, &UnsettledClicks, &ClickUpkeep, &BulkChanges];
 
 fn load<J: Job + DeserializeOwned + 'static>(task: &Task) -> Option<Box<dyn Job>> {
     Some(Box::new(J::deserialize(task.parameters_for(J::name())?).ok()?))

@@ -11,7 +11,7 @@ use super::paths::reserve_segment;
 use super::spellings::spellings_owner;
 use crate::Service;
 use crate::accounts::ActorRecord;
-use crate::clicks::Total;
+use crate::clicks::{Total, Unsettled};
 use crate::merging::the_higher;
 
 #[derive(Clone, Copy, Default)]
@@ -65,7 +65,7 @@ fn merged_link(old: Option<&Record>, restored: Option<&Record>, claim: &Claim) -
         }
     }
     link.takedown.clone_from(&claim.takedown);
-    (link.owner, link.created_by) = (claim.owner.clone(), claim.created_by.clone());
+    link.follow(claim);
     let is_changed = link != before;
     link.revision = before.revision + u64::from(is_changed);
     Ok((is_changed || restored.is_none()).then(|| Record { ttl, ..link.record(link.created_at, None) }))
@@ -100,6 +100,7 @@ impl Service {
             let first = key.first_segment();
             let (was, may_clash) = holders_differ(old_store, &*self.store, key).await?;
             let mut writes = vec![Write::Put(old_claim.clone(), Expect::still(restored.claim.as_ref()))];
+            writes.push(Unsettled::write(key));
             if let Some(owner) = was.filter(|_| first != *key && !may_clash) {
                 let there = self.store.get_record(first.folded().of::<Claim>()).await?;
                 let is_issued = RawRecords::read(old_store, &first).await?.issued().is_some();

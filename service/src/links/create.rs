@@ -157,7 +157,8 @@ impl Service {
             Ok(match claimed? {
                 Claimed::Done => {
                     let directory = self.directory().await?;
-                    let (counts, maker) = ((&draft.total(), draft.spent), caller.account.name.clone());
+                    let (counts, maker) =
+                        ((&draft.total().as_change(), draft.spent), caller.account.name.clone());
                     let link = LinkView::of(draft.link, maker, counts, &directory, self.now());
                     ControlFlow::Break(Creation { link, is_new: true })
                 }
@@ -217,7 +218,7 @@ impl Service {
 
             // The index tells the catalog of a link, but not of its clicks.
             let is_noted = draft.clicks + draft.spent > 0 || self.is_late_for_catalog(&draft.link, false);
-            let note = || self.note_link(&draft.link, draft.spent, Clicks::of(&draft.total()));
+            let note = || self.note_link(&draft.link, draft.spent, Clicks::of(&draft.total().as_change()));
             writes.extend(is_noted.then(note));
             let holding_from = writes.len();
             writes.extend_from_slice(&holding);

@@ -13,7 +13,7 @@ use super::options::MAX_COUNT;
 use super::repeats::Reuse;
 use super::spellings::{ARRIVED_TAKEN_DOWN, reserve};
 use crate::abuse::Verdict;
-use crate::clicks::Total;
+use crate::clicks::{Total, Unsettled};
 use crate::expiry::{DateMeans, parse_time};
 use crate::field::refusal;
 use crate::settings::Period;
@@ -65,6 +65,7 @@ impl Draft {
             twins,
             created_by: created_by.clone(),
             moved_at: None,
+            first_owner: None,
             forward_path: false,
             end: None,
         };
@@ -82,6 +83,7 @@ impl Draft {
         writes.extend((key.1.depth() > 1).then(|| Write::Put(Subpath::record(key), Expect::Anything)));
         if self.clicks > 0 {
             writes.push(Write::Put(Record::of(Total::of_link(key), &self.total()), Expect::Anything));
+            writes.push(Unsettled::write(key));
         }
         if self.spent > 0 {
             writes.push(Write::Put(

@@ -46,7 +46,7 @@ impl Service {
                     state.also.push(Write::Delete(key.of::<SpentClicks>(), Expect::Anything));
                     let mut link =
                         Link::plain(key.clone(), state.claim.owner.clone(), url, state.claim.created_at);
-                    link.created_by.clone_from(&state.claim.created_by);
+                    link.follow(&state.claim);
                     if state.claim.generated {
                         link.expires_at = self.settings.default_expiry.from(changes.start(&link, now));
                     }

@@ -14,6 +14,7 @@ use super::{LinkName, LinkView};
 use crate::Service;
 use crate::accounts::{ActorRecord, Caller, Permission};
 use crate::audit::{Event, Target};
+use crate::clicks::Unsettled;
 use crate::contention::transact;
 use crate::field::line;
 
@@ -53,7 +54,7 @@ impl Service {
             source.require(Permission::Manage)?;
             let step = Move { from, to, by: &caller.into(), is_logged_at_source: true };
             let moved = self.move_with_relatives(&key, step).await?;
-            self.transfer_clicks(&moved).await?;
+            self.settle_clicks(&moved).await?;
         }
         let records = CodeRecords::read(&*self.store, &key).await?;
         // Someone else's move may have got in first.
@@ -66,7 +67,7 @@ impl Service {
         }
     }
 
-    /// Returns the codes whose clicks are still to follow, in [`Service::transfer_clicks`].
+    /// Returns the codes whose clicks are still to follow, in [`Service::settle_clicks`].
     pub(crate) async fn move_with_relatives(&self, key: &LinkKey, step: Move<'_>) -> Result<Vec<LinkKey>> {
         self.require_open_domain(key.0, step.to).await?;
         let had_paths = self.move_paths(key, step).await?;
@@ -97,7 +98,7 @@ impl Service {
     pub(crate) async fn move_segment(&self, folded: &LinkKey, step: Move<'_>) -> Result<()> {
         if self.store.get_record(folded.of::<Claim>()).await?.is_some_and(|there| there.is::<Claim>()) {
             self.move_code(folded, step).await?;
-            self.transfer_clicks(std::slice::from_ref(folded)).await?;
+            self.settle_clicks(std::slice::from_ref(folded)).await?;
         } else {
             let plan = || async {
                 Ok((Vec::from_iter(self.move_reservation(folded, step.from, step.to).await?), ()))
@@ -163,12 +164,12 @@ impl Service {
         let moving: Vec<_> = codes.iter().map(move_code).collect();
         let outcomes: Vec<bool> =
             stream::iter(moving).buffer_unordered(self.store.parallelism()).try_collect().await?;
-        self.transfer_clicks(codes).await?;
+        self.settle_clicks(codes).await?;
         Ok(outcomes.into_iter().map(u64::from).sum())
     }
 
     /// One transaction, which no visit notices. Returns whether the code was there to move.
-    /// Its clicks follow in [`Service::transfer_clicks`].
+    /// Its clicks follow in [`Service::settle_clicks`].
     pub(crate) async fn move_code(
         &self,
         key: &LinkKey,
@@ -183,12 +184,16 @@ impl Service {
                 let event = event.changing(&json!({ "workspace": from }), &json!({ "workspace": to }));
                 state.also.extend(self.log_creation(&state).into_iter().chain([self.audit_copy(event)]));
             }
-            let created_by = Some(state.claim.maker());
-            if let Some(link) = &mut state.link {
-                (link.owner, link.created_by) = (to.clone(), created_by.clone());
-            }
-            state.claim = Claim { owner: to.clone(), created_by, moved_at: Some(self.now()), ..state.claim };
-            state.also.extend(self.redirect_clicks(key, from, to).await?);
+            let (created_by, first_owner) = (Some(state.claim.maker()), Some(state.claim.home().clone()));
+            state.claim = Claim {
+                owner: to.clone(),
+                created_by,
+                first_owner,
+                moved_at: Some(self.now()),
+                ..state.claim
+            };
+            state.link.iter_mut().for_each(|link| link.follow(&state.claim));
+            state.also.push(Unsettled::write(key));
             let first = Some(key.first_segment()).filter(|first| first != key).map(|first| first.folded());
             for folded in key.folded_form().into_iter().chain(first) {
                 state.also.extend(self.move_reservation(&folded, from, to).await?);

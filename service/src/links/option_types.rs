@@ -203,7 +203,7 @@ macro_rules! link_options {
             pub(super) fn of(
                 link: Link,
                 created_by_name: String,
-                (total, spent): (&$crate::clicks::Total, u64),
+                (total, spent): (&$crate::clicks::LinkTotal, u64),
                 directory: &Directory,
                 now: Timestamp,
             ) -> Self {
@@ -215,8 +215,8 @@ macro_rules! link_options {
                     domain: directory.own_host(link.key.0).map(str::to_owned),
                     status: link.status(spent, now),
                     url: link.url,
-                    clicks: total.clicks,
-                    last_clicked: total.last_clicked.and_then(|second| Timestamp::from_second(second).ok()),
+                    clicks: total.clicks(),
+                    last_clicked: Timestamp::from_second(total.last_clicked).ok().filter(|_| total.last_clicked > 0),
                     created_at: link.created_at,
                     expires_at: link.expires_at,
                     clicks_left: link.max_clicks.map(|limit| limit.saturating_sub(spent)),

@@ -90,7 +90,7 @@ impl Service {
     async fn notes_of_change(&self, before: &LinkState, link: &Link, spent: u64) -> Result<Vec<Write>> {
         let left = Some(&before.claim.owner).filter(|owner| **owner != link.owner);
         let clicks = match left.is_some() || before.link.is_none() {
-            true => self.clicks_of(std::slice::from_ref(&link.key)).await?.pop().unwrap_or_default(),
+            true => Clicks::of(&self.link_total(&link.key, link.home()).await?),
             false => Clicks::default(),
         };
         let departure = left.map(|workspace| Note::of_departure(workspace, link, self.now()));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use shortstop_shared::code::TypedPath;
 use shortstop_shared::error::Result;
 use shortstop_shared::link::{Link, Status};
-use shortstop_shared::routing::{Route, Visitor};
+use shortstop_shared::routing::{Choice, Route, Visitor};
 use shortstop_shared::visit::{PathRefusal, VisitOutcome};
 use utoipa::{IntoParams, ToSchema};
 
@@ -71,7 +71,11 @@ fn answer(status: u16, reason: impl Into<String>) -> Simulation {
     Simulation { status, reason: reason.into(), ..Simulation::default() }
 }
 
-fn redirected(link: &Link, Route { rule, url }: Route, visitor: &Visitor) -> Simulation {
+fn redirected(
+    link: &Link,
+    Route { choice: Choice { rule, .. }, url }: Route,
+    visitor: &Visitor,
+) -> Simulation {
     let split = rule.iter().flat_map(|rule| &link.rules[*rule].split);
     let split = split.filter_map(|share| {
         Some(Share { url: link.forwarded(&share.url, visitor).ok()?.into(), weight: share.weight })

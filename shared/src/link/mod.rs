@@ -18,7 +18,7 @@ pub use subpath::Subpath;
 
 use crate::clock::{after, days};
 use crate::code::TypedPath;
-use crate::routing::{self, Route, Rule, UnsafePath, Visitor};
+use crate::routing::{self, Choice, Route, Rule, UnsafePath, Visitor};
 use crate::store::{Kind, Record, Upgrade};
 
 /// The least time that an expired or deleted link stays, so that its owner can bring it back whole.
@@ -81,6 +81,9 @@ pub struct Link {
     /// Likewise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub created_by: Option<AccountId>,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_owner: Option<WorkspaceId>,
 }
 
 impl Kind for Link {
@@ -111,12 +114,13 @@ impl Kind for Link {
             deleted_at: _,
             takedown: _,
             created_by,
+            first_owner,
         } = self;
         if !metadata.is_empty() {
             return 3;
         }
         let has_paths = *forward_path || key.1.depth() > 1;
-        let is_format_1 = created_by.is_none() && !has_paths && ended_url.is_none();
+        let is_format_1 = created_by.is_none() && first_owner.is_none() && !has_paths && ended_url.is_none();
         if is_format_1 && rules.iter().all(Rule::is_format_1) { 1 } else { 2 }
     }
 }
@@ -145,11 +149,24 @@ impl Link {
             deleted_at: None,
             takedown: None,
             created_by: None,
+            first_owner: None,
         }
     }
 
     pub fn maker(&self) -> AccountId {
         self.created_by.clone().unwrap_or_else(|| AccountId(self.owner.0.clone()))
+    }
+
+    /// As [`Claim::home`].
+    pub fn home(&self) -> &WorkspaceId {
+        self.first_owner.as_ref().unwrap_or(&self.owner)
+    }
+
+    /// Takes over what the claim says of whose it is.
+    pub fn follow(&mut self, claim: &Claim) {
+        self.owner.clone_from(&claim.owner);
+        self.created_by.clone_from(&claim.created_by);
+        self.first_owner.clone_from(&claim.first_owner);
     }
 
     pub fn status(&self, spent: u64, now: Timestamp) -> Status {
@@ -195,7 +212,8 @@ impl Link {
     pub fn route(&self, visitor: &Visitor, rng: &mut impl rand::Rng) -> Result<Route<'_>, UnsafePath> {
         let rule = routing::deciding_rule(&self.rules, visitor);
         let chosen = rule.and_then(|rule| self.rules[rule].choose(&self.key, visitor, rng));
-        Ok(Route { rule, url: self.forwarded(chosen.unwrap_or(&self.url), visitor)? })
+        let choice = Choice { rule, url: chosen.unwrap_or(&self.url) };
+        Ok(Route { choice, url: self.forwarded(choice.url, visitor)? })
     }
 
     /// One of its destinations, with the visitor's path and query if they are forwarded.

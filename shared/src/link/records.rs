@@ -25,6 +25,9 @@ pub struct Claim {
     pub created_by: Option<AccountId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_at: Option<Timestamp>,
+    /// Once the code has been moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_owner: Option<WorkspaceId>,
     /// A copy of the link's, so that one read of claims finds which link answers a path.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forward_path: bool,
@@ -54,6 +57,11 @@ impl Claim {
     pub fn describe(&mut self, link: &Link) {
         self.forward_path = link.forward_path;
         self.end = link.deleted_at.map(|_| End::Deletion).or(link.expires_at.map(|_| End::Expiry));
+    }
+
+    /// The workspace in which the code was made. Its log holds the code's clicks for good.
+    pub fn home(&self) -> &WorkspaceId {
+        self.first_owner.as_ref().unwrap_or(&self.owner)
     }
 
     pub fn maker(&self) -> AccountId {

@@ -1,5 +1,6 @@
 //! Where a link sends one particular visitor.
 
+mod choice;
 mod forwarding;
 mod qr_mark;
 mod schedule;
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
+pub use choice::Choice;
 pub use forwarding::{PLACEHOLDER, UnsafePath, has_placeholder_in_host, with_query};
 pub(crate) use forwarding::{with_path, without_placeholder};
 use jiff::{SignedDuration, Timestamp};
@@ -33,8 +35,7 @@ type Parameters<'a> = Vec<(Cow<'a, str>, Cow<'a, str>)>;
 
 /// Where a visitor goes, and why.
 pub struct Route<'a> {
-    /// The place of the rule that decided, from 0.
-    pub rule: Option<usize>,
+    pub choice: Choice<'a>,
     pub url: Cow<'a, str>,
 }
 

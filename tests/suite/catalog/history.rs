@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use shortstop_service::Service;
 use shortstop_service::abuse::Guesser;
 use shortstop_service::accounts::Caller;
-use shortstop_service::clicks::{Batch, Click, ClickSite, TallyBuilder};
+use shortstop_service::clicks::{BatchBuilder, Site};
 use shortstop_service::links::{LinkName, Search};
 use shortstop_service::paging::{PageRequest, Paged};
 use shortstop_service::settings::Settings;
@@ -18,11 +18,11 @@ use shortstop_shared::error::ErrorCode;
 use shortstop_shared::link::Link;
 use shortstop_shared::store::{Expect, Record, Store, Write};
 use shortstop_shared::{Result, SignedDuration, Timestamp};
-use shortstop_tests::client::BROWSER;
 use shortstop_tests::deployment::{Host, all_records};
 use shortstop_tests::in_process::{World, from};
 
 use super::{TINY, plain_scan};
+use crate::counting::{fold_all, visit};
 
 const TAGS: [&str; 5] = ["Spring", "spring", "été", "ÉTÉ", "print"];
 const HOSTS: [&str; 4] = ["example.com", "shop.example.com", "myexample.com", "example.org"];
@@ -184,25 +184,17 @@ impl History {
         }
     }
 
-    /// As a host does, it counts a tally again after a failure.
+    /// As a host does, it counts a batch again after a failure.
     async fn click(&mut self, links: &[Link]) -> Result<()> {
         let clicked: Vec<_> = (0..8).map(|_| (self.pick(links), self.rng.random_range(0..2_000))).collect();
         let (source, now) = (self.rng.random::<u64>().to_string(), self.service.now().as_second());
         let count = async || {
-            let mut tally = TallyBuilder::default();
-            for (Link { key, owner, .. }, ago) in clicked.clone() {
-                let site = ClickSite::Known(key.0, owner);
-                tally.add(Click {
-                    site,
-                    code: key.1,
-                    second: now - ago,
-                    user_agent: BROWSER,
-                    referrer: "",
-                    country: "",
-                    address: None,
-                });
+            let mut batch = BatchBuilder::default();
+            for (link, ago) in &clicked {
+                batch.add(visit(Site::Link(link.key.clone(), link.home().clone()), now - ago));
             }
-            self.service.count(&Batch { source: &source, round: 0, forget_at: None }, tally.take()).await
+            self.service.count_once(&source, Timestamp::MAX, &batch.take()).await?;
+            fold_all(&self.service).await
         };
         if count().await.is_err() {
             self.world.store.is_down.store(false, SeqCst);

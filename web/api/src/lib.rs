@@ -4,6 +4,7 @@ mod accounts;
 mod audit;
 mod blocklist;
 mod bulk;
+mod clicks;
 mod create;
 mod domains;
 mod extract;

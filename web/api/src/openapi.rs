@@ -10,8 +10,8 @@ use utoipa_axum::routes;
 
 use crate::route::Routes;
 use crate::{
-    accounts, audit, blocklist, bulk, create, domains, health, jobs, keys, links, list, moderation, sign_in,
-    stats, tags, workspaces,
+    accounts, audit, blocklist, bulk, clicks, create, domains, health, jobs, keys, links, list, moderation,
+    sign_in, stats, tags, workspaces,
 };
 
 const DESCRIPTION: &str = "A request is for its key's workspace. A full key of a personal workspace can name \
@@ -26,6 +26,7 @@ pub fn all_routes() -> Routes {
         bulk::routes(),
         jobs::routes(),
         stats::routes(),
+        clicks::routes(),
         keys::routes(),
         accounts::routes(),
         workspaces::routes(),

@@ -32,18 +32,24 @@ fn chosen_range(session: &Session) -> &'static Range {
 }
 
 /// Whole hours or days, up to and including the present one.
-pub fn stats_request(session: &Session) -> StatsRequest {
+pub fn stats_request(session: &Session, breakdowns: &[&'static str]) -> StatsRequest {
     let (range, now) = (chosen_range(session), session.service.now());
     let local = now.to_zoned_datetime(session.zone.clone());
     let from = match range.interval {
-        Interval::Day => local.date().saturating_sub((range.bars - 1).days()).to_string(),
         Interval::Hour => {
             let minutes = i64::from(range.bars - 1) * 60 + i64::from(local.minute());
-            after(now, -SignedDuration::from_mins(minutes)).to_string()
+            after(now, -SignedDuration::from_secs(minutes * 60 + i64::from(local.second()))).to_string()
         }
+        _ => local.date().saturating_sub((range.bars - 1).days()).to_string(),
     };
-    let timezone = Some(session.zone_name().to_owned());
-    StatsRequest { from: Some(from), to: None, interval: Some(range.interval), timezone }
+    let mut request = StatsRequest {
+        interval: range.interval,
+        breakdowns: Some(breakdowns.to_vec()),
+        ..StatsRequest::default()
+    };
+    (request.filter.period.from, request.filter.period.timezone) =
+        (Some(from), Some(session.zone_name().to_owned()));
+    request
 }
 
 struct Bar {
@@ -68,16 +74,16 @@ impl askama::filters::HtmlSafe for Chart<'_> {}
 impl<'a> Chart<'a> {
     pub fn new(session: &'a Session, summary: &'a Summary) -> Self {
         let range = chosen_range(session);
-        let top = axis_top(summary.series.iter().map(|point| point.clicks).max().unwrap_or(0));
+        let top = axis_top(summary.series.iter().map(|point| point.counts.clicks).max().unwrap_or(0));
         let format = match range.interval {
             Interval::Hour => "%a %H:%M",
-            Interval::Day if range.bars > 90 => "%-d %b %Y",
-            Interval::Day => "%-d %b",
+            _ if range.bars > 90 => "%-d %b %Y",
+            _ => "%-d %b",
         };
         let bars = summary.series.iter().map(|point| Bar {
             label: session.format(&point.start, format),
-            clicks: point.clicks,
-            height: percent(&point.clicks, &top),
+            clicks: point.counts.clicks,
+            height: percent(&point.counts.clicks, &top),
         });
         Self { session, summary, range, bars: bars.collect(), top }
     }

@@ -23,10 +23,10 @@ struct OverviewPage<'a> {
 
 pub async fn show(session: Session) -> Answer {
     let Session { service, caller, .. } = &session;
-    let mut stats = service.account_stats(caller, &stats_request(&session)).await?;
+    let mut stats = service.account_stats(caller, &stats_request(&session, &[])).await?;
     stats.top_links.truncate(LISTED);
     let first = PageRequest { limit: Some(LISTED), cursor: None };
     let newest = service.list_links(caller, &Filter::default().into(), &first).await?.items;
-    let chart = Chart::new(&session, &stats.summary);
+    let chart = Chart::new(&session, &stats.stats.summary);
     page(&OverviewPage { session: &session, chart, top_links: &stats.top_links, newest })
 }

@@ -9,7 +9,7 @@ use axum::response::Response;
 use axum::routing::post;
 use http::StatusCode;
 use shortstop_redirect::page::Page;
-use shortstop_redirect::{Redirector, SharedCaching, Viewer, turn_away};
+use shortstop_redirect::{Redirector, SharedCaching, Viewer, Visit, tell_the_logs, turn_away};
 use shortstop_service::Service;
 use shortstop_service::abuse::Guesser;
 use shortstop_shared::link::Link;
@@ -17,10 +17,6 @@ use shortstop_shared::visit::VisitOutcome;
 use shortstop_web::{MAX_BODY_BYTES, Problem, log_and_forbid_caching, read_body};
 
 type Html = Box<shortstop_redirect::Response>;
-
-/// On a response that is a click, for a host that counts its own.
-#[derive(Clone)]
-pub struct Clicked(pub Arc<Link>);
 
 pub fn router(service: Arc<Service>) -> Router {
     Router::new()
@@ -43,13 +39,13 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
     let redirector = Redirector::new(service.visits.clone(), SharedCaching::Forbidden);
     // A 307 would have the browser post the form to another site.
     let reached =
-        redirector.reach(&request, service.now()).await.map_err(|response| match response.status() {
+        redirector.reach(&request, service.now()).await.map_err(|answer| match answer.response.status() {
             StatusCode::TEMPORARY_REDIRECT => Box::new(Page::NOT_FOUND.response()),
-            _ => response,
+            _ => Box::new(answer.response),
         })?;
     let (link, rest) = (reached.link, reached.rest);
-    let onward = async |link: &Link| {
-        redirector.onward(StatusCode::SEE_OTHER, (link, rest), &request, &viewer, service.now()).await
+    let onward = async |link: &Arc<Link>| {
+        redirector.onward(StatusCode::SEE_OTHER, (link.clone(), rest), &request, &viewer, service.now()).await
     };
 
     if reached.is_preview {
@@ -70,7 +66,9 @@ async fn answer(service: &Service, request: Request) -> Result<Html, Html> {
         let domain = directory.by_id(link.key.0).unwrap_or(&directory.default);
         return Err(Box::new(turn_away(&outcome, None, domain, &request.method)));
     };
-    let mut response = if link.revision == revision { planned } else { onward(&link).await? };
-    response.extensions_mut().insert(Clicked(link));
+    let (mut response, clicked) = if link.revision == revision { planned } else { onward(&link).await? };
+    tell_the_logs(&mut response, &clicked);
+    // For a host that counts its own.
+    response.extensions_mut().insert(Visit::Click(clicked));
     Ok(Box::new(response))
 }

@@ -6,6 +6,7 @@ mod front;
 pub mod page;
 mod prefetch;
 mod response;
+mod visit;
 
 use std::sync::Arc;
 
@@ -27,10 +28,11 @@ use response::{NO_STORE, NO_STORE_OR_STALE};
 use shortstop_shared::Timestamp;
 use shortstop_shared::code::{Code, NotACode, TypedPath};
 use shortstop_shared::directory::{AppFile, Directory, Domain};
-use shortstop_shared::link::{DomainId, Link, WorkspaceId};
-use shortstop_shared::routing::Visitor;
+use shortstop_shared::link::{DomainId, Link, LinkKey, WorkspaceId};
+use shortstop_shared::routing::{Route, Visitor};
 use shortstop_shared::store::StoreError;
 use shortstop_shared::visit::{Lifetime, PathRefusal, VisitOutcome, Visits};
+pub use visit::{Clicked, Visit};
 
 const ROBOTS: &str = "User-agent: *\nDisallow: /api/\nDisallow: /app/\n";
 
@@ -43,13 +45,12 @@ pub enum SharedCaching {
 
 pub struct Answer {
     pub response: Response,
-    /// The link, if this answer is a click on it.
-    pub clicked: Option<Arc<Link>>,
+    pub visit: Option<Visit>,
 }
 
 impl From<Response> for Answer {
     fn from(response: Response) -> Self {
-        Self { response, clicked: None }
+        Self { response, visit: None }
     }
 }
 
@@ -77,6 +78,9 @@ impl Redirector {
 
     pub async fn answer(&self, request: &Parts, viewer: &Viewer, now: Timestamp) -> Answer {
         let mut answer = self.decide(request, viewer, now).await;
+        if request.method != Method::GET {
+            answer.visit = None;
+        }
         if self.shared_caching == SharedCaching::Allowed
             && let Some(caching) = answer.response.headers_mut().get_mut(CACHE_CONTROL)
             && *caching == NO_STORE
@@ -102,7 +106,7 @@ impl Redirector {
         let Reached { link, rest, is_preview, has_ended, lifetime, directory } =
             match self.reach(request, now).await {
                 Ok(reached) => reached,
-                Err(response) => return (*response).into(),
+                Err(answer) => return *answer,
             };
         if is_preview {
             let (short_url, query) = (&directory.short_url(&link.key), request.uri.query());
@@ -111,13 +115,16 @@ impl Redirector {
             return Page::Gate { link: &link, problem: None }.response().into();
         }
         let onward = match link.is_fixed() {
-            true => Ok(redirect(StatusCode::FOUND, &link.url)),
-            false => Box::pin(self.onward(StatusCode::FOUND, (&link, rest), request, viewer, now)).await,
+            true => Ok((redirect(StatusCode::FOUND, &link.url), Clicked::new(link, None, rest))),
+            false => Box::pin(self.onward(StatusCode::FOUND, (link, rest), request, viewer, now)).await,
         };
-        let mut response = match onward {
-            Ok(response) => response,
+        let (mut response, clicked) = match onward {
+            Ok(onward) => onward,
             Err(refusal) => return (*refusal).into(),
         };
+        if self.shared_caching == SharedCaching::Allowed {
+            tell_the_logs(&mut response, &clicked);
+        }
         if let (SharedCaching::Allowed, Some(Lifetime { fresh, stale_if_error })) =
             (self.shared_caching, lifetime)
         {
@@ -125,7 +132,7 @@ impl Redirector {
                 HeaderValue::try_from(format!("s-maxage={fresh}, stale-if-error={stale_if_error}"));
             response.headers_mut().insert(CACHE_CONTROL, lifetime.unwrap_or(NO_STORE));
         }
-        Answer { response, clicked: (request.method == Method::GET).then_some(link) }
+        Answer { response, visit: Some(Visit::Click(clicked)) }
     }
 
     async fn echo(&self, path: &str, request: &Parts, viewer: &Viewer, now: Timestamp) -> Response {
@@ -141,13 +148,18 @@ impl Redirector {
     }
 
     /// The link that a request names, or else the whole answer.
-    pub async fn reach<'a>(&self, request: &'a Parts, now: Timestamp) -> Result<Reached<'a>, Box<Response>> {
+    pub async fn reach<'a>(&self, request: &'a Parts, now: Timestamp) -> Result<Reached<'a>, Box<Answer>> {
+        let unavailable = |error| Box::new(Answer::from(*unavailable(error)));
         let (host, path) = (header_text(request, &HOST), request.uri.path());
         let copy = self.visits.directory.for_host(host, now).await.map_err(unavailable)?;
         let domain = copy.directory.answering(host);
         let typed = match TypedPath::parse(path) {
             Ok(typed) => typed,
-            Err(why) => return Err(Box::new(self.not_a_link(path, why, domain).await?)),
+            Err(why) => {
+                return Err(Box::new(
+                    self.not_a_link(path, why, domain).await.unwrap_or_else(|failure| *failure).into(),
+                ));
+            }
         };
         let is_preview = |link: &Link| typed.has_plus && link.rest_of(&typed).is_empty();
         let outcome = self.visits.find(domain.id, &typed, copy.routed_at(host, now), now).await;
@@ -156,7 +168,17 @@ impl Redirector {
             VisitOutcome::Ended { link: Some(link), .. } if link.ended_url.is_some() && is_preview(&link) => {
                 (link, None, true)
             }
-            inactive => return Err(Box::new(turn_away(&inactive, typed.longest(), domain, &request.method))),
+            inactive => {
+                let visit = match inactive {
+                    VisitOutcome::NeverIssued => {
+                        typed.longest().map(|code| Visit::Missing(LinkKey(domain.id, code.clone())))
+                    }
+                    VisitOutcome::Ended { .. } | VisitOutcome::Gone(_) => Some(Visit::Ended),
+                    VisitOutcome::Active { .. } | VisitOutcome::Dormant => None,
+                };
+                let response = turn_away(&inactive, typed.longest(), domain, &request.method);
+                return Err(Box::new(Answer { response, visit }));
+            }
         };
         let (rest, is_preview) = (link.rest_of(&typed), is_preview(&link));
         Ok(Reached { link, rest, is_preview, has_ended, lifetime, directory: copy.directory })
@@ -166,11 +188,11 @@ impl Redirector {
     pub async fn onward(
         &self,
         status: StatusCode,
-        (link, rest): (&Link, &str),
+        (link, rest): (Arc<Link>, &str),
         request: &Parts,
         viewer: &Viewer,
         now: Timestamp,
-    ) -> Result<Response, Box<Response>> {
+    ) -> Result<(Response, Clicked), Box<Response>> {
         let visitor = Visitor {
             time: now,
             path: rest,
@@ -180,8 +202,11 @@ impl Redirector {
             country: viewer.country(),
             network: &link.rules.iter().find(|rule| rule.sticky).map_or_default(|_| viewer.network()),
         };
-        match self.visits.route(link, &visitor, now).await.map_err(unavailable)? {
-            Ok(route) => Ok(redirect(status, &route.url)),
+        match self.visits.route(&link, &visitor, now).await.map_err(unavailable)? {
+            Ok(Route { choice, url }) => {
+                let rule = choice.rule.map(|rule| (rule, choice.url.into()));
+                Ok((redirect(status, &url), Clicked::new(link.clone(), rule, rest)))
+            }
             Err(PathRefusal::Unsafe) => Err(Box::new(Page::BadPath.response())),
             Err(PathRefusal::Blocked) => Err(Box::new(Page::Blocked.response())),
         }
@@ -229,6 +254,12 @@ pub fn turn_away(outcome: &VisitOutcome, typed: Option<&Code>, domain: &Domain, 
         }
         _ => Page::NotFound { code: typed }.response(),
     }
+}
+
+/// Has a CDN's access logs say which destination was chosen.
+pub fn tell_the_logs(response: &mut Response, clicked: &Clicked) {
+    let content_type = HeaderValue::try_from(clicked.choice().content_type());
+    response.headers_mut().extend(content_type.map(|value| (CONTENT_TYPE, value)));
 }
 
 fn redirect(status: StatusCode, url: &str) -> Response {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
+use serde_json::Value;
 use shortstop_service::clicks::Summary;
 use shortstop_service::deployment::Diagnostics;
 use shortstop_service::settings::Hosting;
@@ -113,10 +114,24 @@ pub async fn click_is_counted(patient: &Patient, link: &OwnLink, wait: Option<Du
     let advice = patient
         .advice("The server cannot write or count clicks. Read its log, and look for a full disk.", NO_LOGS);
     let is_counted = async || {
-        let counts: Summary = patient.api.get(&["links", &link.code, "stats"]).json().await?;
+        let Summary { counts, .. } = patient.api.get(&["links", &link.code, "stats"]).json().await?;
         let saw = format_args!("No visit was counted in {} s.", limit.as_secs());
         if counts.clicks + counts.bots > 0 { Ok(()) } else { Err(failed(saw, advice)) }
     };
     let ((), waited) = within(limit, is_counted).await?;
     Ok(format!("A visit was counted after {} s.", waited.as_secs()))
+}
+
+/// Once the link's visits have been counted.
+pub async fn destination_is_known(patient: &Patient, link: &OwnLink) -> Outcome {
+    let page: Value = patient.api.get(&["links", &link.code, "clicks"]).json().await?;
+    let mut clicks = page["clicks"].as_array().into_iter().flatten();
+    match clicks.any(|click| click["destination"].as_str().is_some_and(|url| !url.is_empty())) {
+        true => Ok("A click says which destination it got.".into()),
+        false => Err(failed(
+            "No click says which destination it got.",
+            "Statistics show destinations as unknown, and lack their UTM values. The access logs must have the \
+            field sc-content-type, with its parameters as the redirect function sent them. Clicks still count.",
+        )),
+    }
 }

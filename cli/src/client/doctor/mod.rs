@@ -72,7 +72,15 @@ async fn examine(report: &Report, patient: &Patient, options: &Options) {
                 async { report.note("expiry", caching::expiry_is_obeyed(&links).await) },
                 async { report.note("edit", caching::edit_is_obeyed(patient, &plain).await) },
                 async { report.note("deletion", caching::deletion_is_obeyed(&links).await) },
-                async { report.note("click", background::click_is_counted(patient, &plain, wait).await) },
+                async {
+                    if report.note_for(
+                        "click",
+                        None,
+                        background::click_is_counted(patient, &plain, wait).await,
+                    ) {
+                        report.note("destination", background::destination_is_known(patient, &plain).await);
+                    }
+                },
             );
         }
         report.note("clean-up", links.remove_all().await);

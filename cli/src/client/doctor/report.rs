@@ -12,7 +12,7 @@ use crate::client::output::{Output, print};
 use crate::client::remarks::escaped;
 
 /// So that a check which is never reached is still accounted for. The stack's are accounted for as one.
-const CHECKS: [&str; 23] = [
+const CHECKS: [&str; 24] = [
     "tls",
     "health",
     "key",
@@ -30,6 +30,7 @@ const CHECKS: [&str; 23] = [
     "edit",
     "deletion",
     "click",
+    "destination",
     "clean-up",
     "access-logs",
     "jobs",

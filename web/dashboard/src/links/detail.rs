@@ -19,6 +19,15 @@ use crate::session::{Posted, Session};
 const RECENT_EVENTS: usize = 4;
 /// Enough for print, at 300 dots an inch and 3 inches wide.
 const QR_PIXELS: u32 = 1024;
+const BREAKDOWNS: [(&str, &str); 7] = [
+    ("Referrers", "referrers"),
+    ("Countries", "countries"),
+    ("Cities", "cities"),
+    ("Devices", "devices"),
+    ("Browsers", "browsers"),
+    ("Systems", "operating_systems"),
+    ("Sources", "sources"),
+];
 
 #[derive(Template)]
 #[template(path = "links/detail.html")]
@@ -30,7 +39,7 @@ struct DetailPage<'a> {
     is_own: bool,
     chart: Chart<'a>,
     clicks: u64,
-    breakdowns: [(&'static str, Vec<Count>); 6],
+    breakdowns: [(&'static str, Vec<Count>); BREAKDOWNS.len()],
     events: Vec<Event>,
     has_more_events: bool,
 }
@@ -59,7 +68,9 @@ async fn render(session: &Session, form: &Form, at: &LinkAddress) -> Answer {
         }
         found => found?,
     };
-    let stats = service.link_stats(caller, at.name(), &stats_request(session)).await?;
+    let mut request = stats_request(session, &BREAKDOWNS.map(|(_, name)| name));
+    request.filter.links.domain = at.name().domain.map(str::to_owned);
+    let mut stats = service.link_stats(caller, at.name().code, &request).await?;
     let events = history::events(session, at, RECENT_EVENTS).await?;
     form.on_page(&DetailPage {
         session,
@@ -68,15 +79,9 @@ async fn render(session: &Session, form: &Form, at: &LinkAddress) -> Answer {
         is_own: link.owner == caller.workspace.id.0,
         link,
         chart: Chart::new(session, &stats.summary),
-        clicks: stats.summary.clicks,
-        breakdowns: [
-            ("Referrers", stats.referrers),
-            ("Countries", stats.countries),
-            ("Cities", stats.cities),
-            ("Devices", stats.devices),
-            ("Browsers", stats.browsers),
-            ("Systems", stats.operating_systems),
-        ],
+        clicks: stats.summary.counts.clicks,
+        breakdowns: BREAKDOWNS
+            .map(|(title, name)| (title, stats.breakdowns.0.swap_remove(name).unwrap_or_default())),
         has_more_events: events.next_cursor.is_some(),
         events: events.items,
     })

@@ -1,0 +1,20 @@
+//! Reading the click logs: statistics, and single clicks.
+
+mod breakdowns;
+mod days;
+mod formats;
+mod names;
+mod report;
+mod request;
+mod scope;
+mod single;
+mod summing;
+mod window;
+
+pub use breakdowns::{Breakdowns, Count, TopLink};
+pub use days::Counts;
+pub use formats::{ClickFormat, JsonPage, ParquetExport};
+pub use report::{AccountStats, Stats, Summary};
+pub use request::{BREAKDOWNS, ClickFilter, ClicksRequest, StatsRequest};
+pub use single::{ClickPage, SingleClick};
+pub use window::{HourOfWeek, Interval, Point};
