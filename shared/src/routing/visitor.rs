@@ -32,7 +32,11 @@ impl Device {
     /// The form of the device: mobile, tablet or desktop.
     pub fn form(user_agent: &str) -> Self {
         let has = |word| user_agent.contains(word);
-        if has("iPad") || has("Tablet") || (has("Android") && !has("Mobi")) {
+        if has("Android") {
+            let is_phone = (has("Mobi") || has("Opera Mini")) && !has("Tablet");
+            if is_phone { Self::Mobile } else { Self::Tablet }
+        } else if has_word(user_agent, "iPad") || (has("Tablet") && !has("Tablet PC")) {
+            // Internet Explorer said "Tablet PC" wherever Windows could take a pen.
             Self::Tablet
         } else if has("Mobi") || has("iPhone") || has("iPod") {
             Self::Mobile
@@ -41,13 +45,32 @@ impl Device {
         }
     }
 
+    /// iOS or Android, if it runs either.
+    pub fn system(user_agent: &str) -> Option<Self> {
+        if user_agent.contains("Windows Phone") {
+            // It claims to be both.
+            None
+        } else if user_agent.contains("Android") {
+            // Before Apple's names, which turn up in Android's models.
+            Some(Self::Android)
+        } else {
+            ["iPhone", "iPad", "iPod"].iter().any(|name| has_word(user_agent, name)).then_some(Self::Ios)
+        }
+    }
+
     pub(super) fn matches(self, user_agent: &str) -> bool {
         match self {
-            Self::Ios => ["iPhone", "iPad", "iPod"].iter().any(|word| user_agent.contains(word)),
-            Self::Android => user_agent.contains("Android"),
+            Self::Ios | Self::Android => Some(self) == Self::system(user_agent),
             form => form == Self::form(user_agent),
         }
     }
+}
+
+/// At the start of a word, so that a HiPad is no iPad.
+fn has_word(text: &str, word: &str) -> bool {
+    // `contains` is the faster search, and most texts end there.
+    text.contains(word)
+        && text.match_indices(word).any(|(at, _)| !text[..at].ends_with(|c: char| c.is_ascii_alphabetic()))
 }
 
 /// The language with the highest quality; the earliest wins a tie.
@@ -72,6 +95,19 @@ pub(super) fn covers(range: &str, tag: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_models_name_does_not_make_an_apple_device() {
+        for (agent, system, form) in [
+            ("(Linux; Android 13; HiPad 2) Safari", Some(Device::Android), Device::Tablet),
+            ("(Linux; Android 9; iPad mini) Mobile Safari", Some(Device::Android), Device::Mobile),
+            ("(iPad; CPU OS 18_2 like Mac OS X) Mobile/15E148", Some(Device::Ios), Device::Tablet),
+            ("(Mobile; Windows Phone 8.1; Android 4.0) like iPhone OS", None, Device::Mobile),
+            ("(compatible; MSIE 8.0; Windows NT 6.1; Tablet PC 2.0)", None, Device::Desktop),
+        ] {
+            assert_eq!((Device::system(agent), Device::form(agent)), (system, form), "{agent}");
+        }
+    }
 
     #[test]
     fn only_the_visitors_first_language_counts() {
