@@ -131,6 +131,11 @@ class Harness(ExitStack):
         with direct.open(request) as answer:
             return json.loads(answer.read() or "null")
 
+    def metrics(self) -> str:
+        request = urllib.request.Request(f"{self.url}/api/metrics", headers={"Authorization": f"Bearer {KEY}"})
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
+            return answer.read().decode()
+
     def until(self, check: Callable[[], T]) -> T:
         wait = WebDriverWait(self.driver, 60, 0.05, [WebDriverException])
         return wait.until(lambda _: check())

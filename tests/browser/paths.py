@@ -1,4 +1,4 @@
-"""Forwarded paths, go-links and timed rules in Chromium. Usage: paths.py PATH-TO-SHORTSTOP [unittest options]"""
+"""Forwarding, go-links, timed rules and prefetches in Chromium. Usage: paths.py PATH-TO-SHORTSTOP [unittest options]"""
 
 import random
 import socket
@@ -16,6 +16,11 @@ TEMPLATES = ["/docs/", "/docs/?q=1#top", "/docs/{path}", "/docs/.{path}./x", "/d
 # Each address as the browser reads it. Nothing is fetched.
 READ = """return arguments[0].map((text) => new URL(text))
   .map((url) => [url.username + url.origin, url.pathname, [...url.searchParams.keys()], url.hash])"""
+SPECULATE = """const [kind, href] = arguments;
+const add = (tag, properties) => document.body.append(Object.assign(document.createElement(tag), properties));
+add("a", { href, text: "Go" });
+if (kind === "link") add("link", { rel: "prefetch", href });
+else add("script", { type: "speculationrules", text: JSON.stringify({ [kind]: [{ urls: [href] }] }) });"""
 
 
 class Paths(unittest.TestCase):
@@ -32,6 +37,18 @@ class Paths(unittest.TestCase):
         answer.begin()
         answer.read()
         return answer
+
+    def test_a_prefetched_link_is_asked_for_again_and_counts_once(self) -> None:
+        app = self.app
+        for declined, kind in enumerate(["link", "prefetch", "prerender"], 1):
+            short_url = app.api("/links", {"alias": f"by-{kind}", "url": f"{app.site}/{kind}"})["short_url"]
+            # A page of the same origin, and with no policy against scripts.
+            app.open("/robots.txt")
+            app.driver.execute_script(SPECULATE, kind, short_url)
+            app.until(lambda count=declined: f"shortstop_prefetches_declined_total {count}\n" in app.metrics())
+            app.press("Go")
+            app.sees("Arrived")
+            self.assertEqual(app.until(lambda kind=kind: app.api(f"/links/by-{kind}/stats")["clicks"]), 1)
 
     def test_no_forwarded_path_leaves_its_destination(self) -> None:
         app, draw = self.app, random.Random(1)

@@ -77,4 +77,5 @@ mod template;
 mod updating;
 mod upgrading;
 mod visiting;
+mod visitors;
 mod workspaces;
