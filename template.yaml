@@ -713,8 +713,8 @@ Resources:
       DeliveryDestinationArn: !GetAtt LogDestination.Arn
       FieldDelimiter: "\t"
       RecordFields:
-        [date, time, c-ip, c-country, cs-method, x-host-header, cs-uri-stem, cs-uri-query, sc-status, sc-content-type,
-         cs(Referer), cs(User-Agent)]
+        [date, time, c-ip, c-country, cs-method, x-host-header, cs-uri-stem, sc-status, cs(Referer), cs(User-Agent),
+         cs-uri-query, sc-content-type]
 
   FailedLogs:
     Type: AWS::SQS::Queue

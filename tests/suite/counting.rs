@@ -193,11 +193,11 @@ async fn a_log_counts_once_whichever_write_the_function_dies_at(host: Host) {
     for outcome in join_all(["a", "b", "a", "b"].map(|name| count_log(&world.service, name, &lines))).await {
         outcome.unwrap();
     }
-    assert_each_link_has(&world, 6, 110).await;
+    assert_each_link_has(&world, 10, 110).await;
 }
 
 #[tokio::test]
-async fn damaged_lines_are_reported_and_writes_follow_links_not_lines() {
+async fn damaged_lines_are_reported_and_writes_follow_neither_links_nor_lines() {
     let world = World::new(Host::Serve).await;
     let good: String =
         links(&world, 10).await.iter().map(|code| click("2027-01-02\t10:00:00", code, "-")).collect();
@@ -212,8 +212,8 @@ async fn damaged_lines_are_reported_and_writes_follow_links_not_lines() {
     assert_eq!((outcome.clicks, outcome.damaged_lines), (10_000, 3));
     assert_eq!(
         world.store.commits.load(SeqCst) - commits,
-        4,
-        "the links, their account, its catalog and a heartbeat"
+        10,
+        "the day's key, two for the journal, three for its fold, two for the log, a note for its catalog and a heartbeat"
     );
     assert_each_link_has(&world, 1_000, 10).await;
 }

@@ -25,7 +25,7 @@ async fn it_passes_on_a_plain_serve_and_says_what_it_left_out() {
     let (verdicts, printed) = tokio::join!(Verdicts::of(&shell, ""), shell.print("doctor"));
     verdicts.pass_without(left_out);
     assert!(printed.contains("left out  tls                 127.0.0.1: It is plain HTTP."), "{printed}");
-    assert!(printed.ends_with("14 passed, 0 failed, 9 left out."), "{printed}");
+    assert!(printed.ends_with("15 passed, 0 failed, 9 left out."), "{printed}");
 }
 
 async fn it_passes_behind_a_caching_proxy_and_leaves_no_trace(host: Host) {
@@ -86,7 +86,7 @@ async fn without_wait_it_gives_the_age_of_the_newest_log() {
     let clinic = Clinic::start(Host::Lambda, Settings::default()).await;
     clinic.shortstop.stack().deliver_logs().await;
     let verdicts = clinic.doctor("").await;
-    verdicts.pass_without("click renewal sign-on stack");
+    verdicts.pass_without("click destination renewal sign-on stack");
     assert!(verdicts.0.to_string().contains("The newest log was counted "));
 }
 
@@ -94,7 +94,7 @@ async fn without_wait_it_gives_the_age_of_the_newest_log() {
 async fn a_stack_without_access_logs_leaves_counting_out() {
     let clinic =
         Clinic::with(Host::Lambda, Settings::default(), &[("SHORTSTOP_ACCESS_LOGS", "disabled")]).await;
-    clinic.doctor("--wait").await.pass_without("access-logs click renewal sign-on stack");
+    clinic.doctor("--wait").await.pass_without("access-logs click destination renewal sign-on stack");
 }
 
 #[tokio::test]
@@ -106,7 +106,7 @@ async fn it_passes_on_the_functions_behind_nginx_with_every_cache_at_its_full_le
     shortstop.stack().run_jobs().await;
     Verdicts::of(&Shell::admin(&cache.visitor.url), "")
         .await
-        .pass_without("tls access-logs click renewal sign-on stack");
+        .pass_without("tls access-logs click destination renewal sign-on stack");
 }
 
 on_both_hosts!(

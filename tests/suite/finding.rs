@@ -67,12 +67,9 @@ async fn on_aws_the_files_are_in_the_bucket_and_are_rebuilt_when_lost() {
     let row = |n| json!({ "alias": format!("n{n}"), "url": "https://example.com", "created_at": "2020-01-01", "clicks": n });
     admin.post("/api/v1/import", json!({ "links": (0..60).map(row).collect::<Vec<_>>() })).await.is(200);
     stack.run_jobs().await;
-    let files = || stack.s3.contents.lock().objects.keys().cloned().collect::<Vec<_>>();
-    assert!(
-        files().len() == 2 && files().iter().all(|name| name.starts_with("files/catalog/")),
-        "{:?}",
-        files()
-    );
+    let is_catalogs = |name: &String| name.starts_with("files/catalog/");
+    let files = || stack.s3.contents.lock().objects.keys().filter(|name| is_catalogs(name)).count();
+    assert_eq!(files(), 2);
     admin.edit("n7", json!({ "title": "Needle" })).await.is(200);
     let search = "q=needle&sort=clicks";
     assert_eq!(admin.codes(search).await, ["n7"]);
@@ -82,25 +79,25 @@ async fn on_aws_the_files_are_in_the_bucket_and_are_rebuilt_when_lost() {
     assert!(proxy.take_calls().iter().map(|call| call.capacity_units).sum::<f64>() < 20.0);
     assert_eq!(stack.s3.contents.lock().requests.len(), 0);
 
-    // `serve` finds them through the table, and lists without them if it may not read them.
+    // `serve` finds them through the table, and shows no wrong count of clicks if it may not read them.
     let table = shortstop.location.strip_prefix("table:").unwrap();
     let settings =
         [("AWS_ENDPOINT_URL_S3", stack.s3.server.url.as_str()), ("SHORTSTOP_ADMIN_KEY", ADMIN_KEY)];
     let server = Server::on_table(emulator::url(), table, &settings).await;
     stack.s3.contents.lock().denies_access = true;
-    assert_eq!((server.admin().codes("").await.len(), total(&server.admin(), "").await), (60, Value::Null));
+    server.admin().get("/api/v1/links").await.is(503);
     stack.s3.contents.lock().denies_access = false;
     assert_eq!(total(&server.admin(), "clicked=true").await, 59);
     drop(server);
 
-    stack.s3.contents.lock().objects.clear();
+    stack.s3.contents.lock().objects.retain(|name, _| !is_catalogs(name));
     stack.recycle();
     assert_eq!(
         (admin.codes(search).await, total(admin, "clicked=true").await),
         (vec!["n7".to_owned()], json!(59))
     );
     stack.run_jobs().await;
-    assert_eq!(files().len(), 2);
+    assert_eq!(files(), 2);
     assert_eq!(admin.codes("sort=clicks&limit=1000").await[0], "n59");
 }
 

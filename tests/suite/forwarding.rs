@@ -182,6 +182,7 @@ async fn a_log_with_many_paths_of_one_link_is_counted_once_though_a_path_is_give
         )
         .unwrap();
         log.count(&world.service).await.unwrap();
+        crate::counting::fold_all(&world.service).await.unwrap();
         world.create(json!({ "alias": format!("offer/ID{number}"), "url": "https://example.org/" })).await;
     }
     assert!(world.store.commits.load(SeqCst) - commits <= 50);

@@ -73,6 +73,7 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     shortstop.admin.link("Capitals", json!({ "reuse": true })).await;
     is_down.store(false, SeqCst);
     shortstop.visitor.get("/Capitals").await.is(302);
+    shortstop.admin.post("/api/v1/links", json!({ "url": "example.com/again", "reuse": true })).await.is(201);
     for code in ["Capitals/below", "Capitals/below/it"] {
         shortstop.admin.link(code, json!({ "forward_path": true })).await;
         shortstop.visitor.get(&format!("/{code}/x")).await.is(302);
@@ -81,6 +82,14 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     shortstop.visitor.get("/.well-known/assetlinks.json").await.is(404);
     shortstop.visitor.get("/inherited").await.is(302);
     shortstop.account("Lister").await.0.get("/api/v1/links").await.is(200);
+    // Too many for the request itself to change.
+    let many = vec![json!({ "url": "example.com", "tags": ["many"] }); 201];
+    shortstop.admin.post("/api/v1/batch", json!({ "links": many })).await.is(200);
+    shortstop
+        .admin
+        .post("/api/v1/bulk", json!({ "filter": { "tag": "many" }, "change": { "title": "T" } }))
+        .await
+        .is(202);
     shortstop.stack().deliver_logs().await;
     shortstop.stack().run_jobs().await;
 
@@ -88,9 +97,10 @@ async fn each_function_is_allowed_exactly_the_calls_that_it_makes() {
     shortstop.propagate();
     shortstop.admin.get("/api/v1/links").await.is(200);
     shortstop.admin.get("/api/v1/tags").await.is(200);
+    shortstop.admin.post("/api/v1/links", json!({ "url": "example.com/again", "reuse": true })).await.is(200);
     let requests = shortstop.stack().s3.contents.lock().requests.clone();
     assert!(
-        ["list", "manage", "jobs"]
+        ["create", "list", "manage", "jobs", "clicks"]
             .iter()
             .all(|function| requests.iter().any(|request| request.caller == *function))
     );

@@ -70,18 +70,29 @@ fn known_part(actual: &Value, expected: &Value) -> Value {
     }
 }
 
+/// Format 1 left them out of a workspace's total and top links. The changelog has this change.
+fn add_imported_clicks(stats: &mut Value) {
+    stats["total_clicks"] = json!(stats["total_clicks"].as_u64().unwrap() + 1_204);
+    let link = json!({ "code": "R+D", "domain": null, "short_url": "https://go.example.org/R%2BD", "clicks": 1_204 });
+    stats["top_links"].as_array_mut().unwrap().insert(2, link);
+}
+
 async fn gives_the_frozen_answers(folder: &Path, store: &Arc<dyn Store>) {
     let Manifest { answered_at, owner_key } = frozen::read_lines(&folder.join(frozen::MANIFEST)).remove(0);
     let web_risk = frozen::web_risk().await;
     let reputation = shortstop_web_risk::from_settings(Some("a-key".into()), Some(web_risk.url.clone()));
     let url = serve(service_at(answered_at, store).with_reputation(reputation.unwrap())).await;
-    eventually("the journal is folded and the links are checked again", async || {
-        let records = all_records(&**store).await;
-        records.iter().all(|record| !["journal-entry", "recheck"].contains(&&*record.kind)).then_some(())
+    eventually("the store is upgraded, the journal folded and the links checked again", async || {
+        let kinds: Vec<_> = all_records(&**store).await.into_iter().map(|record| record.kind).collect();
+        let has = |kind: &str| kinds.iter().any(|other| other == kind);
+        (has("format") && !["journal-entry", "click-batch", "recheck"].into_iter().any(has)).then_some(())
     })
     .await;
 
-    for exchange in frozen::read_lines::<Exchange>(&folder.join(frozen::EXCHANGES)) {
+    for mut exchange in frozen::read_lines::<Exchange>(&folder.join(frozen::EXCHANGES)) {
+        if exchange.path.starts_with("/api/v1/stats") && folder.ends_with("format-1") {
+            add_imported_clicks(&mut exchange.json);
+        }
         let reply = exchange.send(&url).await;
         let json = known_part(&serde_json::from_slice(&reply.body).unwrap_or_default(), &exchange.json);
         let Exchange { method, path, status, location, .. } = &exchange;

@@ -87,10 +87,10 @@ impl Service {
         let entries = std::mem::take(&mut fold.entries);
         let (tables, files) = self.read_entries(&entries).await?;
         let logs = self.distribute(fold.round, tables).await?;
-        for some in entries.chunks(MAX_WRITES) {
-            self.store
-                .try_commit(some.iter().map(|entry| Write::Delete(entry.key(), Expect::Anything)).collect())
-                .await?;
+        let damaged = entries.iter().filter(|entry| !files.contains(&entry.file)).map(Entry::set_aside);
+        let removals = entries.iter().map(|entry| Write::Delete(entry.key(), Expect::Anything));
+        for some in Vec::from_iter(damaged.chain(removals)).chunks(MAX_WRITES) {
+            self.store.try_commit(some.to_vec()).await?;
         }
         let now = self.now();
         if folded != Folded::Backlog {
@@ -120,7 +120,7 @@ impl Service {
         Ok((entries, folded))
     }
 
-    /// With the files that could be read. A damaged one is kept.
+    /// With the files that could be read.
     async fn read_entries(&self, entries: &[Entry]) -> Result<(Vec<Table>, Vec<FileRef>)> {
         let fields = &[CLICK_FIELDS, &[LOG]].concat();
         let read = |file: FileRef| async move {

@@ -29,6 +29,11 @@ impl Entry {
         Key::new(ENTRIES, &self.id)
     }
 
+    /// For one whose file cannot be read, so that the file can still be found.
+    pub fn set_aside(&self) -> Write {
+        Write::Put(Record::of(Key::new(format!("damaged-{ENTRIES}"), &self.id), self), Expect::Anything)
+    }
+
     pub fn oldest(count: usize) -> Range {
         Range::all(ENTRIES).first(count)
     }

@@ -64,17 +64,27 @@ impl Service {
         for (workspace, record) in workspaces.into_iter().zip(records.split_off(links.len())) {
             logs.extend(self.logs_with(workspace, record.as_ref()).await?);
         }
-        let labels: Vec<_> = links.iter().map(|(link, _)| link.to_compact_string()).collect();
-        let mut totals: Totals = labels.iter().map(|label| (label.clone(), LinkTotal::default())).collect();
-        for log in logs.values() {
+        self.totals_in(logs.values().collect(), links.iter().map(|(link, _)| *link).zip(records).collect())
+            .await
+    }
+
+    /// Takes each link with its record.
+    pub(super) async fn totals_in(
+        &self,
+        logs: Vec<&Manifest>,
+        links: Vec<(&LinkKey, Option<Record>)>,
+    ) -> Result<Vec<LinkTotal>> {
+        let mut totals: Totals =
+            links.iter().map(|(link, _)| (link.to_compact_string(), LinkTotal::default())).collect();
+        for log in logs {
             self.look_up_totals(log, &mut totals).await?;
         }
-        let whole = |(label, record): (_, Option<Record>)| {
-            let mut total = totals[label].clone();
+        let whole = |(link, record): (&LinkKey, Option<Record>)| {
+            let mut total = totals[&link.to_compact_string()].clone();
             total.apply(&self.total_in(record.as_ref()).as_change());
             total
         };
-        Ok(labels.iter().zip(records).map(whole).collect())
+        Ok(links.into_iter().map(whole).collect())
     }
 
     pub(crate) async fn link_total(&self, link: &LinkKey, home: &WorkspaceId) -> Result<LinkTotal> {

@@ -71,6 +71,9 @@ impl Service {
         }
         let rows = rows.into_iter().map(|row| row.map(|row| (row.link, Some(row.imported))));
         let results = self.run_batch(caller, rows.collect(), key).await?;
+        if results.iter().flatten().any(|creation| creation.is_new && creation.link.clicks > 0) {
+            self.job_added.notify_one();
+        }
         // Each link says who made it, but may bring an older date.
         let created = results.iter().flatten().filter(|creation| creation.is_new);
         let codes: Vec<_> = created.map(|creation| creation.link.code.as_str()).collect();

@@ -34,6 +34,7 @@ pub struct History {
     callers: [Caller; 3],
     rng: StdRng,
     made: usize,
+    sent: plain_scan::Sent,
 }
 
 fn instance(world: &World) -> Service {
@@ -49,7 +50,7 @@ impl History {
         service.set_member(&admin, "Team", &member.account.id.0, from(json!("editor"))).await.unwrap();
         let (shared, member) =
             (service.enter(&admin, "Team").await.unwrap(), service.enter(&member, "Team").await.unwrap());
-        Self { world, service, callers: [admin, shared, member], rng, made: 0 }
+        Self { world, service, callers: [admin, shared, member], rng, made: 0, sent: Default::default() }
     }
 
     fn pick<T: Clone>(&mut self, items: &[T]) -> T {
@@ -188,6 +189,7 @@ impl History {
     async fn click(&mut self, links: &[Link]) -> Result<()> {
         let clicked: Vec<_> = (0..8).map(|_| (self.pick(links), self.rng.random_range(0..2_000))).collect();
         let (source, now) = (self.rng.random::<u64>().to_string(), self.service.now().as_second());
+        clicked.iter().for_each(|(link, ago)| self.sent.entry(link.key.clone()).or_default().push(now - ago));
         let count = async || {
             let mut batch = BatchBuilder::default();
             for (link, ago) in &clicked {
@@ -205,7 +207,11 @@ impl History {
 
     async fn lose(&mut self, records: &[Record], kind: &str) -> Result<()> {
         self.service = instance(&self.world);
-        let lost = records.iter().filter(|record| record.kind == kind).step_by(2).take(50);
+        let lost = records
+            .iter()
+            .filter(|record| record.kind == kind && !record.key.partition.starts_with("file#clicks/"))
+            .step_by(2)
+            .take(50);
         let writes: Vec<_> = lost.map(|record| Write::Delete(record.key.clone(), Expect::Anything)).collect();
         if !writes.is_empty() {
             let _ = self.world.store.commit(writes).await?;
@@ -286,8 +292,11 @@ impl History {
         let (pairs, limit, side) = (self.question(), self.pick(&[4, 11, 1_000]), self.rng.random_range(0..2));
         let (caller, service) = (&self.callers[side], &self.service);
         let is_everywhere = pairs.iter().any(|(name, _)| *name == "all_workspaces");
-        let scanned =
-            plain_scan::scan(records, (!is_everywhere).then_some(&caller.workspace.id), service.now());
+        let scanned = plain_scan::scan(
+            (records, &self.sent),
+            (!is_everywhere).then_some(&caller.workspace.id),
+            service.now(),
+        );
         if pairs.len() == 2 {
             let (tags, _) = self.pages(2, async |request| service.list_tags(caller, request).await).await;
             let tags: Vec<_> =

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use shortstop_shared::Timestamp;
-use shortstop_shared::link::{Link, WorkspaceId};
+use shortstop_shared::link::{Link, LinkKey, WorkspaceId};
 use shortstop_shared::store::Record;
 
 pub struct Scanned {
@@ -14,7 +14,14 @@ pub struct Scanned {
     last_clicked: i64,
 }
 
-pub fn scan(records: &[Record], workspace: Option<&WorkspaceId>, now: Timestamp) -> Vec<Scanned> {
+/// The seconds of the clicks that each link was sent.
+pub type Sent = BTreeMap<LinkKey, Vec<i64>>;
+
+pub fn scan(
+    (records, sent): (&[Record], &Sent),
+    workspace: Option<&WorkspaceId>,
+    now: Timestamp,
+) -> Vec<Scanned> {
     let number = |partition: String, kind: &str, field: &str| {
         let record =
             records.iter().find(|record| record.key.partition == partition && record.kind == kind)?;
@@ -30,8 +37,9 @@ pub fn scan(records: &[Record], workspace: Option<&WorkspaceId>, now: Timestamp)
         status: link
             .status(number(format!("link#{}", link.key), "spent", "clicks").unwrap_or(0) as u64, now)
             .as_str(),
-        clicks: number(format!("stats#{}", link.key), "total", "clicks").unwrap_or(0),
-        last_clicked: number(format!("stats#{}", link.key), "total", "last_clicked").unwrap_or(0),
+        clicks: number(format!("stats#{}", link.key), "total", "clicks").unwrap_or(0)
+            + sent.get(&link.key).map_or(0, Vec::len) as i64,
+        last_clicked: sent.get(&link.key).into_iter().flatten().copied().max().unwrap_or(0),
         link,
     };
     links.filter(|link| workspace.is_none_or(|workspace| link.owner == *workspace)).map(scanned).collect()

@@ -86,7 +86,7 @@ async fn it_names_each_setting_of_the_account_that_is_wrong() {
         shell.variables.push(("AWS_ENDPOINT_URL", aws.url.clone()));
         clinic.with_short_caches(Verdicts::of(&shell, "--stack shortstop")).await
     };
-    doctor(well.clone()).await.pass_without("access-logs click renewal sign-on");
+    doctor(well.clone()).await.pass_without("access-logs click destination renewal sign-on");
     let cases = [
         (Account { table: "another".into(), ..well.clone() }, "stack", "the deployment uses links-"),
         (Account { ttl: "DISABLED", ..well.clone() }, "ttl", "update-time-to-live --table-name links-"),

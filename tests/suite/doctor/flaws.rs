@@ -193,7 +193,7 @@ async fn a_server_that_is_down_not_set_up_or_given_the_wrong_key() {
     ] {
         let verdicts = Verdicts::of(&Shell::admin(url), "").await;
         verdicts.fail("health", words);
-        assert_eq!(verdicts.with_status("left_out").len(), 22);
+        assert_eq!(verdicts.with_status("left_out").len(), 23);
     }
     let shortstop = Deployment::start(Host::Serve).await;
     let (_, account) = shortstop.account("Owner").await;

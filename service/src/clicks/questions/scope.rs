@@ -14,8 +14,9 @@ use super::request::{ClickFilter, Links};
 use crate::Service;
 use crate::accounts::{Caller, Permission};
 use crate::catalog::{Filter, Keys};
-use crate::clicks::log::{MISSES, Manifest, Segment, Share};
+use crate::clicks::log::{LinkTotal, MISSES, Manifest, Segment, Share};
 use crate::clicks::schema::{Dimension, LINK, TIME};
+use crate::clicks::total::Total;
 use crate::columns::{Caching, Field, Table, retain};
 use crate::links::LinkName;
 
@@ -227,10 +228,12 @@ impl Service {
             }
             (tags, _) => tags.is_none(),
         };
-        let share = Share { clicks: self.link_total(&key, claim.home()).await?.clicks(), top: Vec::new() };
+        let mut stored = self.store.get_many(&[Total::of_link(&key), Manifest::key(claim.home())]).await?;
+        let log = self.manifest_in(stored.pop().flatten().as_ref());
+        let totals = self.totals_in(vec![&log], vec![(&key, stored.pop().flatten())]).await?;
+        let share = Share { clicks: totals.iter().map(LinkTotal::clicks).sum(), top: Vec::new() };
         let mut links = LinkSet::default();
         links.keep_only(is_tagged.then(|| key.to_compact_string()).into_iter().collect());
-        let log = self.manifest_in(self.store.get_record(Manifest::key(claim.home())).await?.as_ref());
         Ok(Scope { logs: vec![(log.segments, links)], ..Scope::new(Subject::Link(key, link), share, filter) }
             .into())
     }
