@@ -138,9 +138,7 @@ class Counting:
         fold_link = (many - every) / WORKSPACES / (MANY - FEW)
         update_link = (update_many - update_some) / WORKSPACES / (MANY - SOME)
         predicted = every + fold_link * WORKSPACES * (SOME - FEW)
-        print(
-            f"As a check, a third size of fold took {some.writes:.0f} write units, for {predicted.writes:.0f} predicted."
-        )
+        print(f"A third size of fold took {some.writes:.0f} write units, for {predicted.writes:.0f} predicted.")
         parts = {
             "A log": log - log_link,
             "A log: 1,000 distinct links": log_link * 1_000,

@@ -117,7 +117,7 @@ def compare(data: Path, database: duckdb.DuckDBPyConnection, rounds: int, flags:
         spring = [f"0#{link['code']}" for link in server.admin().all_links("limit=1000&tag=spring")]
         ranked = ask(server.admin(), f"stats?{YEAR}&breakdown=links&limit=10000").json()["links"]
     database.execute("CREATE TABLE spring AS SELECT unnest(?)", [spring])
-    questions = [(f"stats?{YEAR}&{query}", *rest) for query, *rest in QUESTIONS]
+    questions = [(f"stats?{YEAR}&{query}", condition, columns) for query, condition, columns in QUESTIONS]
     for code in (ranked[rank]["code"] for rank in (0, 99, 9_999)):
         questions.append((f"links/{code}/stats?{YEAR}", f"link = '0#{code}'", LABELS))
     rows, memory = [], 0.0
@@ -126,7 +126,7 @@ def compare(data: Path, database: duckdb.DuckDBPyConnection, rounds: int, flags:
             question = partial(ask, server.admin(), path)
             first, *warm = (milliseconds(question) for _ in range(rounds + 1))
             clicks, memory = question().json()["clicks"], max(memory, peak_mib(server.pid))
-        peer = partial(in_duckdb, database, str(condition), list(columns))
+        peer = partial(in_duckdb, database, condition, columns)
         if peer() != clicks:
             raise SystemExit(f"DuckDB counts {peer():,} clicks for {path}, and Shortstop {clicks:,}")
         times = [first, median(warm), max(warm), median(milliseconds(peer) for _ in range(3))]
@@ -146,7 +146,9 @@ def export(data: Path, folder: Path, database: duckdb.DuckDBPyConnection) -> Non
             ((rows,),) = database.execute(f"SELECT count(*) FROM '{folder / name}'").fetchall()
             if rows != counts["clicks"] + counts["bots"]:
                 raise SystemExit(f"{name} has {rows:,} rows")
-            print(f"{rows:,} clicks to {name} in {seconds:.1f} s, {(folder / name).stat().st_size / rows:.0f} bytes each")
+            print(
+                f"{rows:,} clicks to {name} in {seconds:.1f} s, {(folder / name).stat().st_size / rows:.0f} bytes each"
+            )
 
 
 def main() -> None:
