@@ -50,6 +50,9 @@ impl Background {
     ) -> Self {
         let (flusher, lull) = (Arc::new(flusher), Arc::new(Notify::new()));
         let mut loops = JoinSet::new();
+        if sqlite.is_some() {
+            service.distrust_clock();
+        }
         // This and the flush must keep pace with the visits, so they run beside them.
         let gathering = flusher.clone();
         loops.spawn(supervise(service.clone(), "gather", move || gathering.clone().keep_gathering()));

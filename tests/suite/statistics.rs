@@ -3,8 +3,10 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
+use shortstop_service::Service;
 use shortstop_service::clicks::StatsRequest;
-use shortstop_shared::Result;
+use shortstop_service::settings::Settings;
+use shortstop_shared::{Result, Timestamp};
 use shortstop_tests::deployment::Host;
 use shortstop_tests::in_process::World;
 
@@ -129,3 +131,29 @@ on_both_hosts!(
     days_and_hours_are_right_in_any_time_zone,
     odd_referrers_go_to_other_and_a_year_takes_five_reads,
 );
+
+#[tokio::test]
+async fn neither_a_clock_that_jumps_nor_a_host_with_other_settings_drops_clicks_early() {
+    let world = World::new(Host::Serve).await;
+    world.create(json!({ "alias": "a", "url": "example.com" })).await;
+    let line = click(&world.service.now().strftime("%F\t%T").to_string(), "a", "-");
+    count_log(&world.service, "log", &line).await.unwrap();
+    let clicks_after_jobs = async |service: &Service| {
+        service.run_jobs(Timestamp::MAX).await.unwrap();
+        service.link_stats(&world.admin, "a", &Default::default()).await.unwrap().summary.counts.clicks
+    };
+
+    world.clock.advance(100 * 86_400);
+    let hasty = Settings { retention: "30d".parse().unwrap(), ..Settings::default() };
+    assert_eq!(clicks_after_jobs(&world.instance(hasty)).await, 1);
+
+    world.clock.advance(700 * 86_400);
+    let sweeping = world.instance(Settings::default());
+    sweeping.distrust_clock();
+    assert_eq!(clicks_after_jobs(&sweeping).await, 1);
+    sweeping.sweep_time(std::time::Duration::from_secs(600)).await.unwrap();
+    assert_eq!(clicks_after_jobs(&sweeping).await, 1);
+
+    world.clock.advance(2 * 86_400);
+    assert_eq!(clicks_after_jobs(&world.service).await, 0);
+}

@@ -19,6 +19,8 @@ const COMMIT_TIME: SignedDuration = SignedDuration::from_secs(2);
 const ASK_EVERY: SignedDuration = SignedDuration::from_secs(1);
 /// With the longest codes, they fit a DynamoDB item.
 const CLICKS_IN_A_NOTE: usize = 400;
+/// This many links' clicks cost a search as much to read as one other change.
+const CLICKS_TO_A_CHANGE: usize = 10;
 
 /// It holds all that a search needs, so that reading many costs few units. It is removed once it is in the files.
 #[derive(Serialize, Deserialize)]
@@ -111,7 +113,7 @@ impl Service {
         for many in clicks.chunks(10 * CLICKS_IN_A_NOTE) {
             self.store.try_commit(many.chunks(CLICKS_IN_A_NOTE).map(note).collect()).await?;
         }
-        self.count_catalog_changes(workspace, clicks.len()).await;
+        self.count_catalog_changes(workspace, clicks.len().div_ceil(CLICKS_TO_A_CHANGE)).await;
         Ok(())
     }
 

@@ -25,8 +25,8 @@ impl Service {
             };
             (standing.claim.value.owner == caller.workspace.id).ok_or_else(not_yours)?;
             let before = standing.total.and_then(|total| total.erased_at).unwrap_or_default();
-            let total =
-                Total { erased_at: Some(self.now().as_millisecond().max(before + 1)), ..Total::default() };
+            let erased_at = self.now().as_millisecond().max(before + 1);
+            let total = Total { erased_at: Some(erased_at), ..Total::default() };
             let event = Event::new("link.clicks_erased", caller.into(), Target::Link(key.clone()));
             let writes = vec![
                 Write::Check(key.of::<Claim>(), Expect::Unchanged(standing.claim.stamp)),
@@ -34,16 +34,14 @@ impl Service {
                 Unsettled::write(&key),
                 self.audit(event.within(&caller.workspace.id)),
             ];
-            Ok((writes, self.now()))
+            Ok((writes, erased_at))
         };
         let erased_at = transact(&*self.store, plan).await?;
         self.settle_clicks(std::slice::from_ref(&key)).await?;
         self.job_added.notify_one();
         // Clicks are timed to the second, so this one must be over before anyone is told to begin again.
-        let rest = 1_000
-            - i64::from(erased_at.subsec_millisecond())
-            - self.now().duration_since(erased_at).as_millis() as i64;
-        tokio::time::sleep(Duration::from_millis(rest.clamp(0, 1_000).unsigned_abs())).await;
+        let rest = (erased_at / 1_000 + 1) * 1_000 - self.now().as_millisecond();
+        tokio::time::sleep(Duration::from_millis(rest.clamp(0, 2_000).unsigned_abs())).await;
         Ok(())
     }
 }

@@ -72,7 +72,7 @@ impl Service {
         let mut as_read = Expect::still(stored.as_ref());
         // No round has come as far as the time in milliseconds, so the logs take the next for new.
         let afresh = || Fold { round: self.now().as_millisecond().unsigned_abs(), ..Fold::default() };
-        let mut fold = stored.map_or_default(|stored| self.damage.skip(stored.read()).unwrap_or_else(afresh));
+        let mut fold = stored.and_then(|stored| self.damage.skip(stored.read())).unwrap_or_else(afresh);
         let mut folded = Folded::Backlog;
         if fold.entries.is_empty() {
             if may_rest && (self.now()..=after(self.now(), LONGEST_REST)).contains(&fold.rests_until) {

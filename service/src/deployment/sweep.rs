@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::error::Result;
@@ -23,6 +24,15 @@ pub(super) struct SweepHorizon(Timestamp);
 
 impl Kind for SweepHorizon {
     const KIND: &'static str = "sweep-horizon";
+}
+
+/// The last time that a sweep trusted. Where the store sweeps itself, it sets no bound.
+pub(crate) struct SweepClock(Mutex<Option<Timestamp>>);
+
+impl Default for SweepClock {
+    fn default() -> Self {
+        Self(Some(Timestamp::MAX).into())
+    }
 }
 
 impl Service {
@@ -48,6 +58,18 @@ impl Service {
                 Some(after(horizon, SLACK).min(now)),
             ))
         };
-        transact(&*self.store, plan).await
+        let time = transact(&*self.store, plan).await?;
+        *self.sweep_clock.0.lock() = time;
+        Ok(time)
+    }
+
+    /// For a host that will call [`Self::sweep_time`]: from now on, that also says when clicks are old.
+    pub fn distrust_clock(&self) {
+        *self.sweep_clock.0.lock() = None;
+    }
+
+    /// The time by which to remove what is old. None until a sweep has found it.
+    pub(crate) fn trusted_time(&self) -> Option<Timestamp> {
+        self.sweep_clock.0.lock().map(|time| time.min(self.now()))
     }
 }

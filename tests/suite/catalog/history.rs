@@ -202,7 +202,11 @@ impl History {
             self.world.store.is_down.store(false, SeqCst);
             count().await?;
         }
-        Ok(())
+        // A move that was cut short has left its link's clicks for a job to bring.
+        let is_cut_short =
+            all_records(&*self.world.store).await.iter().any(|record| record.kind == "unsettled");
+        self.world.store.commits_until_down.store(0, SeqCst);
+        if is_cut_short { self.service.run_jobs(Timestamp::MAX).await.map(drop) } else { Ok(()) }
     }
 
     async fn lose(&mut self, records: &[Record], kind: &str) -> Result<()> {

@@ -43,6 +43,8 @@ pub struct Segment {
     pub bytes: usize,
     /// The seconds of its first click and of its last.
     pub times: (u32, u32),
+    /// The retention when it was written, in days, or none for good. A host with other settings must not cut it short.
+    pub kept_days: Option<u32>,
     /// Links whose rows count no more, and go when it is next written.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub erased: BTreeSet<String>,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use shortstop_shared::error::{Error, Result};
 
 use super::draft::Draft;
-use super::manifest::{Segment, newest_to_merge};
+use super::manifest::{MISSES, Segment, newest_to_merge};
 use crate::Service;
 use crate::clicks::schema::{CLICK_FIELDS, LINK, TIME};
 use crate::columns::{FileWriter, Place, Table, retain};
@@ -77,13 +77,14 @@ impl Service {
             limits.small_file,
         );
         let (mut count, mut bytes) = (rows.len() as u32, table.bytes());
+        let kept_days = self.days_to_keep(draft.name == MISSES);
         let fits = |segment: &&Segment| {
             (count, bytes) = (count + segment.rows, bytes + segment.bytes);
-            count <= limits.rows_in_a_segment && bytes <= SEGMENT_BYTES
+            count <= limits.rows_in_a_segment && bytes <= SEGMENT_BYTES && segment.kept_days == kept_days
         };
         let merged =
             segments.len() - segments.iter().rev().take(due).take_while(fits).count()..segments.len();
-        self.rewrite_segments(draft, merged, 0, Some((table, rows))).await
+        self.rewrite_segments(draft, merged, (0, kept_days), Some((table, rows))).await
     }
 
     /// Makes one segment of these and `new`, without erased links and clicks before `since`.
@@ -92,7 +93,7 @@ impl Service {
         &self,
         draft: &mut Draft,
         places: Range<usize>,
-        since: u32,
+        (since, kept_days): (u32, Option<u32>),
         new: Option<(Table, Vec<u32>)>,
     ) -> Result<()> {
         let (mut selection, mut outcome) = (Selection::default(), Vec::new());
@@ -114,7 +115,14 @@ impl Service {
             let (times, (encoded, bytes)) =
                 tokio::task::spawn_blocking(write).await.map_err(Error::internal)??;
             let new = self.files.name(&draft.folder(), encoded);
-            outcome.push(Segment { file: new.file.clone(), rows, bytes, times, erased: Default::default() });
+            outcome.push(Segment {
+                file: new.file.clone(),
+                rows,
+                bytes,
+                times,
+                kept_days,
+                erased: Default::default(),
+            });
             draft.new_files.push(new);
         }
         draft.manifest.segments.splice(places, outcome);

@@ -1,9 +1,9 @@
 //! Taking out of the files what has been erased, or has been kept for long enough. It is a round of all logs,
 //! each day and after each erasure.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use shortstop_shared::clock::{after, days, is_within};
+use shortstop_shared::clock::{days, is_within};
 use shortstop_shared::error::Result;
 use shortstop_shared::link::WorkspaceId;
 use shortstop_shared::store::{Expect, Key, Kind, Record, Write};
@@ -14,7 +14,7 @@ use crate::Service;
 use crate::clicks::schema::{DAY_SECONDS, second_of};
 
 const LOGS_AT_A_TIME: usize = 100;
-const MISSES_KEPT_DAYS: i64 = 30;
+const MISSES_KEPT_DAYS: u32 = 30;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Upkeep {
@@ -39,16 +39,29 @@ impl Upkeep {
     }
 }
 
+/// It begins a UTC day.
+fn kept_since(kept_days: Option<u32>, now: Timestamp) -> u32 {
+    kept_days.map_or_default(|days| (second_of(now) / DAY_SECONDS).saturating_sub(days) * DAY_SECONDS)
+}
+
 impl Service {
-    /// The first second whose clicks are still kept. It begins a UTC day.
+    /// By this host's settings. None is for good.
+    pub(super) fn days_to_keep(&self, are_misses: bool) -> Option<u32> {
+        let in_days =
+            |kept_for: SignedDuration| kept_for.as_secs().unsigned_abs().div_ceil(DAY_SECONDS.into());
+        let retention =
+            self.settings.retention.0.map(|kept_for| in_days(kept_for).try_into().unwrap_or(u32::MAX));
+        if are_misses { Some(MISSES_KEPT_DAYS) } else { retention }
+    }
+
+    /// The first second whose clicks are sure to be kept still.
     pub(in crate::clicks) fn clicks_kept_since(&self, are_misses: bool) -> u32 {
-        let kept_for = if are_misses { Some(days(MISSES_KEPT_DAYS)) } else { self.settings.retention.0 };
-        kept_for
-            .map_or_default(|kept_for| second_of(after(self.now(), -kept_for)) / DAY_SECONDS * DAY_SECONDS)
+        kept_since(self.days_to_keep(are_misses), self.now())
     }
 
     /// Does a step of the round, if one is due, and returns whether it did.
     pub(crate) async fn tidy_click_logs(&self) -> Result<bool> {
+        let Some(trusted) = self.trusted_time() else { return Ok(false) };
         let stored = self.store.get_record(Upkeep::key()).await?;
         let Upkeep { ended_at, position } =
             stored.as_ref().and_then(|record| self.damage.skip(record.read())).unwrap_or_default();
@@ -63,7 +76,7 @@ impl Service {
         let mut next = records.get(LOGS_AT_A_TIME).map(|record| record.key.sort.clone());
         for record in records.iter().take(LOGS_AT_A_TIME) {
             let log = WorkspaceId(record.key.sort.as_str().into());
-            if self.tidy_segment(&log, &self.manifest_in(Some(record))).await? {
+            if self.tidy_segment(&log, &self.manifest_in(Some(record)), trusted).await? {
                 next = Some(record.key.sort.clone());
                 break;
             }
@@ -77,10 +90,14 @@ impl Service {
     }
 
     /// Rewrites or drops one segment that is due, and returns whether it did.
-    async fn tidy_segment(&self, log: &WorkspaceId, seen: &Manifest) -> Result<bool> {
-        let since = self.clicks_kept_since(*log == MISSES);
-        let is_due = |segment: &&Segment| segment.times.0 < since || !segment.erased.is_empty();
-        for Segment { file, .. } in Vec::from_iter(seen.segments.iter().filter(is_due)) {
+    async fn tidy_segment(&self, log: &WorkspaceId, seen: &Manifest, now: Timestamp) -> Result<bool> {
+        // A longer retention applies to what is there, and a shorter one only to what comes.
+        let own = kept_since(self.days_to_keep(*log == MISSES), now);
+        for Segment { file, times, kept_days, erased, .. } in &seen.segments {
+            let since = kept_since(*kept_days, now).min(own);
+            if times.0 >= since && erased.is_empty() {
+                continue;
+            }
             let tidy = |mut draft: Draft| async move {
                 let segments = &mut draft.manifest.segments;
                 let Some(place) = segments.iter().position(|segment| segment.file == *file) else {
@@ -88,7 +105,9 @@ impl Service {
                 };
                 match segments[place].times.1 < since {
                     true => drop(segments.remove(place)),
-                    false => self.rewrite_segments(&mut draft, place..place + 1, since, None).await?,
+                    false => {
+                        self.rewrite_segments(&mut draft, place..place + 1, (since, *kept_days), None).await?
+                    }
                 }
                 // A damaged one stays, and must not hold up the round.
                 let is_gone = draft.manifest.segments.iter().all(|segment| segment.file != *file);
