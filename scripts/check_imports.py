@@ -81,7 +81,7 @@ class Crate:
     def circle(self) -> list[str]:
         imports = {}
         for module, text in self.texts.items():
-            used = names(re.sub(r"pub(\(\w+\))? use [^;]*;|pub\(\w+\)", "", text))
+            used = names(re.sub(r"pub(\([^)]+\))? use [^;]*;|pub\([^)]+\)", "", text))
             imports[module] = {found for name in used if (found := self.defining(module, name)) not in (None, module)}
         try:
             graphlib.TopologicalSorter(imports).prepare()

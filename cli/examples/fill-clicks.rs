@@ -111,10 +111,11 @@ async fn main() -> Result<()> {
             1 | 2 => format!("utm_source=source-{}&utm_campaign=campaign-{}", zipf(rng, 20), zipf(rng, 200)),
             _ => String::new(),
         };
-        let path = &link
-            .forward_path
-            .then(|| format!("recipient-{}", rng.random_range(0..50_000)))
-            .unwrap_or_default();
+        let path = &if link.forward_path {
+            format!("recipient-{}", rng.random_range(0..50_000))
+        } else {
+            String::new()
+        };
         let referrer = rng.random_bool(0.5).then(|| format!("https://www.site{}.example/", zipf(rng, 5_000)));
         builder.add(Click {
             site: Site::Link(link.key.clone(), link.home().clone()),

@@ -36,17 +36,18 @@ struct TagCounts {
     too_late: Option<CompactString>,
     tags: foldhash::HashMap<CompactString, TagView>,
     /// To count in place of the links' totals.
-    clicks: Option<Arc<ByName>>,
+    clicks: Option<ClicksOfLink>,
 }
 
-type ByName = foldhash::HashMap<CompactString, u64>;
+/// Takes a link's key, as that is written.
+type ClicksOfLink = Arc<dyn Fn(&str) -> u64 + Send + Sync>;
 
 /// Bounds the memory of a breakdown.
 const MAX_TAGS: usize = 1_000_000;
 
 impl TagCounts {
-    fn new(after: Option<String>, most: usize, clicks: Option<ByName>) -> Self {
-        Self { after, most, too_late: None, tags: Default::default(), clicks: clicks.map(Arc::new) }
+    fn new(after: Option<String>, most: usize, clicks: Option<ClicksOfLink>) -> Self {
+        Self { after, most, too_late: None, tags: Default::default(), clicks }
     }
 
     fn count(&mut self, tag: &str, key: CompactString, (links, clicks): (u64, u64)) {
@@ -90,7 +91,7 @@ impl Gatherer for TagCounts {
                     let (code, domain) = names.get(row);
                     link.clear();
                     _ = write!(link, "{}#{code}", domain.0);
-                    clicks.get(link.as_str()).copied().unwrap_or_default()
+                    clicks(&link)
                 },
             );
             let sum = &mut sums[lists.entry_of(row) as usize];
@@ -111,20 +112,19 @@ impl Gatherer for TagCounts {
 }
 
 impl Service {
-    /// Takes some clicks by their links, as those are written.
     pub(crate) async fn clicks_by_tag(
         &self,
         caller: &Caller,
-        clicks: ByName,
+        clicks: ClicksOfLink,
         may_wait: bool,
-    ) -> Result<ByName> {
+    ) -> Result<Vec<(String, u64)>> {
         let matcher = Arc::new(self.matcher(caller, &Filter::default()).await?);
         let (workspace, none) = (&caller.workspace.id, TagCounts::new(None, MAX_TAGS, Some(clicks)));
         let counted = match may_wait {
             true => self.search(workspace, &matcher, none).await?,
             false => self.search_now(workspace, &matcher, none).await?,
         };
-        Ok(counted.tags.into_values().map(|tag| (tag.name.into(), tag.clicks)).collect())
+        Ok(counted.tags.into_values().map(|tag| (tag.name, tag.clicks)).collect())
     }
 
     /// In alphabetical order.

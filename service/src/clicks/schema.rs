@@ -119,13 +119,20 @@ pub const DIMENSIONS: [Dimension; 14] = [
     dimension(("utm_content", "utm_contents"), (CAMPAIGN, 5), NONE, "As utm_source"),
 ];
 
+/// The values in a label. Those at its end that are empty may be left out.
+pub fn parts_of(label: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    // Faster than a search by `char`, for such short text.
+    label.as_bytes().split(|byte| *byte == SEPARATOR as u8).map(move |part| {
+        start += part.len() + 1;
+        &label[start - part.len() - 1..start - 1]
+    })
+}
+
 impl Dimension {
     /// Its value in one of its field's labels.
     pub(super) fn part_of<'a>(&self, label: &'a str) -> &'a str {
-        // Faster than a search by `char`, for such short text.
-        let mut parts = label.as_bytes().split(|byte| *byte == SEPARATOR as u8).map(<[u8]>::len);
-        let start: usize = parts.by_ref().take(self.part).map(|length| length + 1).sum();
-        parts.next().map_or_default(|length| &label[start..start + length])
+        parts_of(label).nth(self.part).unwrap_or_default()
     }
 
     pub(super) fn shown<'a>(&self, value: &'a str) -> &'a str {

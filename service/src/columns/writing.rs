@@ -50,7 +50,7 @@ impl<W: Write + Send> FileWriter<W> {
             let (encoding, compression) = match field {
                 Field::Number(_) => (Encoding::DELTA_BINARY_PACKED, Compression::LZ4_RAW),
                 Field::Text(_) => (Encoding::PLAIN, Compression::LZ4_RAW),
-                Field::Integer(_) => (Encoding::DELTA_BINARY_PACKED, Compression::ZSTD(Default::default())),
+                Field::Integer(_) => (Encoding::BYTE_STREAM_SPLIT, Compression::ZSTD(Default::default())),
                 Field::Hash(_) | Field::Instant(_) => {
                     (Encoding::PLAIN, Compression::ZSTD(Default::default()))
                 }

@@ -3,6 +3,7 @@
 //! A link's clicks stay for good in the log of its *home*, the workspace in which it was made. A move only
 //! changes the owner beside its total, so it rewrites no click, and cannot race with counting.
 
+mod accounting;
 mod adding;
 mod draft;
 mod manifest;

@@ -2,17 +2,14 @@
 
 use std::cmp::Reverse;
 
-use compact_str::CompactString;
-use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::directory::Directory;
 use utoipa::openapi::{ArrayBuilder, ObjectBuilder, Ref, RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
+use super::names::Names;
 use crate::clicks::schema::{DESTINATION, DIMENSIONS, Dimension, OTHER, destination_of, link_key};
-
-pub(super) type ByName = HashMap<CompactString, u64>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Count {
@@ -74,10 +71,6 @@ pub(super) fn top<'a>(counts: impl IntoIterator<Item = (&'a str, u64)>, limit: u
     ranked
 }
 
-pub(super) fn pairs(counts: &ByName) -> impl Iterator<Item = (&str, u64)> {
-    counts.iter().map(|(name, clicks)| (name.as_str(), *clicks))
-}
-
 pub(super) fn counts_of(top: Vec<(&str, u64)>) -> Vec<Count> {
     top.into_iter().map(|(name, clicks)| Count { name: name.to_owned(), rule: None, clicks }).collect()
 }
@@ -89,20 +82,14 @@ pub(super) fn with_rest(mut counts: Vec<Count>, all_clicks: u64) -> Vec<Count> {
     counts
 }
 
-pub(super) fn breakdown(
-    dimension: &Dimension,
-    mut names: ByName,
-    limit: usize,
-    all_clicks: u64,
-) -> Vec<Count> {
-    names.remove(OTHER);
+pub(super) fn breakdown(dimension: &Dimension, names: &Names, limit: usize, all_clicks: u64) -> Vec<Count> {
     // A visitor can send the very name that stands for none.
-    if let Some(clicks) = names.remove(dimension.absent) {
-        *names.entry(CompactString::default()).or_default() += clicks;
-    }
+    let absent = ("", names.get("") + names.get(dimension.absent));
+    let named =
+        names.iter().filter(|(name, _)| !name.is_empty() && *name != OTHER && *name != dimension.absent);
     let count = |(label, clicks)| {
         let (name, rule) = if dimension.field == DESTINATION { destination_of(label) } else { (label, None) };
         Count { name: dimension.shown(name).to_owned(), rule, clicks }
     };
-    with_rest(top(pairs(&names), limit).into_iter().map(count).collect(), all_clicks)
+    with_rest(top(named.chain([absent]), limit).into_iter().map(count).collect(), all_clicks)
 }

@@ -40,35 +40,38 @@ impl AddAssign for Counts {
 #[derive(Clone)]
 struct Day {
     quarters: [[u64; 4]; QUARTERS],
-    /// The clicks whose visitors are still to be counted: a hash, and below it a quarter.
-    visits: Vec<u64>,
 }
 
 impl Day {
     fn new() -> Box<Self> {
-        Box::new(Self { quarters: [[0; 4]; QUARTERS], visits: Vec::new() })
+        Box::new(Self { quarters: [[0; 4]; QUARTERS] })
     }
 
-    /// `table` is only scratch.
-    fn count_visitors(&mut self, table: &mut Vec<u64>) {
-        let visits = std::mem::take(&mut self.visits);
+    /// Takes all of the day's clicks. `table` is only scratch.
+    fn count(&mut self, clicks: &[u64], table: &mut Vec<u64>) {
         // The hashes are random already, so they are their own places.
-        let mask = (3 * visits.len()).next_power_of_two() - 1;
+        let mask = (3 * clicks.len()).next_power_of_two() - 1;
         table.clear();
         table.resize(mask + 1, u64::MAX);
-        for visit in visits {
-            let mut place = (visit >> 32) as usize & mask;
-            while table[place] != u64::MAX && table[place] >> 32 != visit >> 32 {
+        // With room for the quarter of an empty place, so that counting needs no branch.
+        let (mut counts, mut firsts) = ([0; 256], [0_i64; 256]);
+        for &click in clicks {
+            counts[click as u8 as usize] += 1;
+            if click >> 32 == 0 {
+                continue;
+            }
+            let mut place = (click >> 32) as usize & mask;
+            while (table[place] != u64::MAX) & (table[place] >> 32 != click >> 32) {
                 place = (place + 1) & mask;
             }
-            let known = table[place];
-            if visit < known {
-                table[place] = visit;
-                self.quarters[visit as u8 as usize][VISITORS] += 1;
-                if known != u64::MAX {
-                    self.quarters[known as u8 as usize][VISITORS] -= 1;
-                }
-            }
+            let (known, first) = (table[place], table[place].min(click));
+            table[place] = first;
+            firsts[known as u8 as usize] -= 1;
+            firsts[first as u8 as usize] += 1;
+        }
+        for (sums, (count, first)) in self.quarters.iter_mut().zip(counts.into_iter().zip(firsts)) {
+            sums[Outcome::Click as usize] += count;
+            sums[VISITORS] += first.unsigned_abs();
         }
     }
 }
@@ -77,32 +80,45 @@ impl Day {
 pub(super) struct Days {
     first: u32,
     days: Vec<Option<Box<Day>>>,
+    /// Each day's clicks that are still to be counted: a visitor's hash, and below it a quarter.
+    clicks: Vec<Vec<u64>>,
 }
 
 impl Days {
     pub fn new(days: RangeInclusive<u32>) -> Self {
-        Self { first: *days.start(), days: days.map(|_| None).collect() }
+        Self {
+            first: *days.start(),
+            clicks: days.clone().map(|_| Vec::new()).collect(),
+            days: days.map(|_| None).collect(),
+        }
     }
 
     fn day(&mut self, day: u32) -> &mut Day {
         self.days[(day - self.first) as usize].get_or_insert_with(Day::new)
     }
 
-    pub fn add_rows(&mut self, group: &Table, rows: &[u32]) -> Result<(), StoreError> {
-        let (times, visitors, labels) =
+    /// Returns the rows that are people's clicks.
+    pub fn add_rows(&mut self, group: &Table, mut rows: Vec<u32>) -> Result<Vec<u32>, StoreError> {
+        let (times, visitors, outcomes) =
             (group.integers(TIME)?, group.integers(VISITOR)?, group.texts(OUTCOME)?);
-        let outcomes =
-            Vec::from_iter((0..labels.entry_count()).map(|entry| Outcome::named(labels.entry(entry))));
-        for &row in rows {
-            let (time, visitor) = (times[row as usize], visitors[row as usize]);
-            let (day, quarter) = (self.day(time / DAY_SECONDS), time % DAY_SECONDS / QUARTER_SECONDS);
-            let outcome = outcomes[labels.entry_of(row) as usize];
-            day.quarters[quarter as usize][outcome as usize] += 1;
-            if visitor != 0 && outcome == Outcome::Click {
-                day.visits.push((u64::from(visitor) << 32) | u64::from(quarter));
-            }
+        let quarter_of = |row: u32| {
+            (times[row as usize] / DAY_SECONDS, times[row as usize] % DAY_SECONDS / QUARTER_SECONDS)
+        };
+        let mut others = rows.clone();
+        outcomes.retain(&mut others, |outcome| outcome != Outcome::Click.name());
+        let named =
+            Vec::from_iter((0..outcomes.entry_count()).map(|entry| Outcome::named(outcomes.entry(entry))));
+        for row in others {
+            let (day, quarter) = quarter_of(row);
+            self.day(day).quarters[quarter as usize][named[outcomes.entry_of(row) as usize] as usize] += 1;
         }
-        Ok(())
+        outcomes.retain(&mut rows, |outcome| outcome == Outcome::Click.name());
+        for &row in &rows {
+            let (day, quarter) = quarter_of(row);
+            self.clicks[(day - self.first) as usize]
+                .push((u64::from(visitors[row as usize]) << 32) | u64::from(quarter));
+        }
+        Ok(rows)
     }
 
     /// Takes a quarter of an hour from the day's midnight.
@@ -114,20 +130,20 @@ impl Days {
     }
 
     /// For the days that have had all their rows.
-    pub fn count_visitors(&mut self, is_whole: impl Fn(u32) -> bool) {
+    pub fn count_clicks(&mut self, is_whole: impl Fn(u32) -> bool) {
         let mut table = Vec::new();
-        for (number, day) in (self.first..).zip(&mut self.days) {
-            if let Some(day) = day.as_mut().filter(|day| !day.visits.is_empty() && is_whole(number)) {
-                day.count_visitors(&mut table);
+        for (number, (day, clicks)) in (self.first..).zip(self.days.iter_mut().zip(&mut self.clicks)) {
+            if !clicks.is_empty() && is_whole(number) {
+                day.get_or_insert_with(Day::new).count(&std::mem::take(clicks), &mut table);
             }
         }
     }
 
     pub fn absorb(&mut self, other: Self) {
+        self.clicks.iter_mut().zip(other.clicks).for_each(|(own, theirs)| own.extend(theirs));
         for (own, theirs) in self.days.iter_mut().zip(other.days) {
             match (own, theirs) {
-                (Some(own), Some(mut theirs)) => {
-                    own.visits.append(&mut theirs.visits);
+                (Some(own), Some(theirs)) => {
                     let sums = own.quarters.as_flattened_mut().iter_mut();
                     sums.zip(theirs.quarters.as_flattened()).for_each(|(sum, more)| *sum += more);
                 }

@@ -2,7 +2,8 @@
 
 mod breakdowns;
 mod days;
-mod formats;
+mod encoding;
+mod format;
 mod names;
 mod report;
 mod request;
@@ -13,7 +14,8 @@ mod window;
 
 pub use breakdowns::{Breakdowns, Count, TopLink};
 pub use days::Counts;
-pub use formats::{ClickFormat, JsonPage, ParquetExport};
+pub use encoding::{JsonPage, ParquetExport};
+pub use format::ClickFormat;
 pub use report::{AccountStats, Stats, Summary};
 pub use request::{BREAKDOWNS, ClickFilter, ClicksRequest, StatsRequest};
 pub use single::{ClickPage, SingleClick};

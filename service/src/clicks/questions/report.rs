@@ -131,13 +131,12 @@ impl Service {
                 continue;
             };
             let (names, clicks) =
-                with_released(names.into_counts(), clicks, &released, is_link.then_some(place));
-            stats.breakdowns.0.insert(dimension.plural, breakdown(dimension, names, request.limit, clicks));
+                with_released(names.unbounded(), clicks, &released, is_link.then_some(place));
+            stats.breakdowns.0.insert(dimension.plural, breakdown(dimension, &names, request.limit, clicks));
         }
-        if let Some(links) = sums.links {
-            let mut links = links.into_counts();
+        if let Some(mut links) = sums.links {
             if let Subject::Link(key, _) = &scope.subject {
-                links.insert(key.to_string().into(), clicks);
+                links.add(&key.to_string(), released.1);
             }
             self.add_link_breakdowns(&mut stats, (caller, scope, request), links).await?;
         }
@@ -202,39 +201,48 @@ impl Service {
         &self,
         stats: &mut Stats,
         (caller, scope, request): (&Caller, &Scope, &StatsRequest),
-        links: ByName,
+        links: Names,
     ) -> Result<()> {
-        let mut by_domain = std::collections::BTreeMap::<&str, u64>::new();
-        for (link, clicks) in pairs(&links) {
-            *by_domain.entry(&link[..=link.find('#').unwrap_or_default()]).or_default() += clicks;
+        let mut by_domain = Names::new(usize::MAX);
+        for (link, clicks) in links.iter() {
+            by_domain.add(link.split_inclusive('#').next().unwrap_or_default(), clicks);
         }
-        let directory = self.directory_with(by_domain.keys().map(|domain| link_key(domain).0).max()).await?;
+        let directory =
+            self.directory_with(by_domain.iter().map(|(domain, _)| link_key(domain).0).max()).await?;
         let (clicks, limit) = (stats.summary.counts.clicks, request.limit);
         if request.wants("links") {
             let link = |(link, clicks)| TopLink::of(link, clicks, &directory);
-            stats.links = Some(top(pairs(&links), limit).into_iter().map(link).collect());
+            stats.links = Some(top(links.iter(), limit).into_iter().map(link).collect());
         }
         if request.wants("domains") {
-            let hosts: ByName = by_domain
-                .into_iter()
-                .map(|(domain, clicks)| (directory.host_of(link_key(domain).0).into(), clicks))
-                .collect();
-            stats.breakdowns.0.insert("domains", with_rest(counts_of(top(pairs(&hosts), limit)), clicks));
+            let hosts =
+                by_domain.iter().map(|(domain, clicks)| (directory.host_of(link_key(domain).0), clicks));
+            stats.breakdowns.0.insert("domains", with_rest(counts_of(top(hosts, limit)), clicks));
         }
         if request.wants("tags") {
             let tags = match &scope.subject {
                 Subject::Link(_, Some(link)) => {
-                    Ok(link.tags.iter().map(|tag| (tag.into(), clicks)).collect())
+                    Ok(link.tags.iter().map(|tag| (tag.clone(), clicks)).collect())
                 }
                 // Unless they were named, they are not worth a wait for the catalog.
                 Subject::Workspace(_) if clicks > 0 => {
-                    self.clicks_by_tag(caller, links, request.breakdowns.is_some()).await
+                    self.clicks_by_tag(
+                        caller,
+                        Arc::new(move |link| links.get(link)),
+                        request.breakdowns.is_some(),
+                    )
+                    .await
                 }
-                _ => Ok(ByName::default()),
+                _ => Ok(Vec::new()),
             };
             match tags {
                 Err(error) if error.code == ErrorCode::Indexing && request.breakdowns.is_none() => {}
-                tags => _ = stats.breakdowns.0.insert("tags", counts_of(top(pairs(&tags?), limit))),
+                tags => {
+                    _ = stats.breakdowns.0.insert(
+                        "tags",
+                        counts_of(top(tags?.iter().map(|(tag, clicks)| (tag.as_str(), *clicks)), limit)),
+                    )
+                }
             }
         }
         Ok(())
@@ -244,17 +252,17 @@ impl Service {
 /// Adds what format 1 counted, and returns what the names are then out of. Its links have the breakdown at
 /// `place`, if that is one of the first, for the whole of each day.
 fn with_released(
-    mut names: ByName,
+    mut names: Names,
     clicks: u64,
     (days, within): &(Vec<Day>, u64),
     place: Option<usize>,
-) -> (ByName, u64) {
+) -> (Names, u64) {
     let Some(place) = place.filter(|place| *place < released::BREAKDOWNS) else {
-        *names.entry(UNKNOWN.into()).or_default() += within;
+        names.add(UNKNOWN, *within);
         return (names, clicks);
     };
     for (name, clicks) in days.iter().flat_map(|day| &day.by[place]) {
-        *names.entry(name.clone()).or_default() += clicks;
+        names.add(name, *clicks);
     }
     (names, clicks - within + days.iter().map(Day::clicks).sum::<u64>())
 }

@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 use utoipa::PartialSchema;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 
-use super::formats::ClickFormat;
+use super::format::ClickFormat;
 use super::window::Interval;
 use crate::catalog::TagMatch;
 use crate::clicks::schema::{DIMENSIONS, Dimension};

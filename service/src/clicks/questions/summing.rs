@@ -49,35 +49,40 @@ impl Sums {
             .concat()
     }
 
-    fn add(&mut self, group: &Table, mut rows: Vec<u32>) -> Result<(), StoreError> {
-        self.days.add_rows(group, &rows)?;
-        let fields = self.named_fields();
-        if rows.is_empty() || (fields.is_empty() && self.links.is_none()) {
-            return Ok(());
-        }
-        group.texts(OUTCOME)?.retain(&mut rows, |outcome| outcome == Outcome::Click.name());
+    fn add(&mut self, group: &Table, rows: Vec<u32>) -> Result<(), StoreError> {
+        let rows = self.days.add_rows(group, rows)?;
         if let Some(links) = &mut self.links {
             group.texts(LINK)?.counts(&rows).for_each(|(link, clicks)| links.add(link, clicks.into()));
         }
-        for field in fields {
-            let counts = Vec::from_iter(group.texts(field)?.counts(&rows));
+        for field in self.named_fields() {
+            // By their places in a label, each with the clicks that have a value there.
+            let mut parts: [_; DIMENSIONS.len()] = std::array::from_fn(|_| None);
             for (dimension, names) in self.names.iter_mut().filter(|(dimension, _)| dimension.field == field)
             {
-                for &(label, clicks) in &counts {
-                    names.add(
-                        if field == DESTINATION { label } else { dimension.part_of(label) },
-                        clicks.into(),
-                    );
+                parts[dimension.part] = Some((names, 0));
+            }
+            let is_whole = ![PLACE, AGENT, CAMPAIGN].contains(&field);
+            for (label, clicks) in group.texts(field)?.counts(&rows) {
+                let add = |part: &mut Option<(&mut Names, u64)>, name: &str| {
+                    if let Some((names, named)) = part.as_mut().filter(|_| !name.is_empty()) {
+                        names.add(name, clicks.into());
+                        *named += u64::from(clicks);
+                    }
+                };
+                match is_whole {
+                    true => add(&mut parts[0], label),
+                    false => parts.iter_mut().zip(parts_of(label)).for_each(|(part, name)| add(part, name)),
                 }
             }
+            parts.into_iter().flatten().for_each(|(names, named)| names.add("", rows.len() as u64 - named));
         }
         Ok(())
     }
 
     fn absorb(mut self, other: Self) -> Self {
         self.days.absorb(other.days);
-        self.names.iter_mut().zip(other.names).for_each(|((_, own), (_, theirs))| own.absorb(theirs));
-        self.links.iter_mut().zip(other.links).for_each(|(own, theirs)| own.absorb(theirs));
+        self.names.iter_mut().zip(other.names).for_each(|((_, own), (_, theirs))| own.absorb(&theirs));
+        self.links.iter_mut().zip(other.links).for_each(|(own, theirs)| own.absorb(&theirs));
         self.is_incomplete |= other.is_incomplete;
         self
     }
@@ -110,11 +115,11 @@ impl Service {
         let work = |mut sums: Sums| async move {
             while let Some(slice) = { slices.lock().next() } {
                 sums = self.sum_slice(sums, slice, fields).await?;
-                // A day that no other slice has is whole, and its visits need be held no longer.
+                // A day that no other slice has is whole, and its clicks need be held no longer.
                 let spans = spans.clone();
                 let count = move || {
                     sums.days
-                        .count_visitors(|day| spans.iter().filter(|span| span.contains(&day)).count() == 1);
+                        .count_clicks(|day| spans.iter().filter(|span| span.contains(&day)).count() == 1);
                     sums
                 };
                 sums = spawn_blocking(count).await.map_err(Error::internal)?;
@@ -124,7 +129,7 @@ impl Service {
         let parts = try_join_all(vec![none.clone(); workers].into_iter().map(work)).await?;
         let finish = move || {
             let mut sums = parts.into_iter().reduce(Sums::absorb).unwrap_or(none);
-            sums.days.count_visitors(|_| true);
+            sums.days.count_clicks(|_| true);
             sums
         };
         spawn_blocking(finish).await.map_err(Error::internal)

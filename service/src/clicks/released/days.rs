@@ -11,7 +11,6 @@ use shortstop_shared::store::{Key, Kind, Range, Upgrade};
 
 use crate::Service;
 use crate::clicks::schema::{DAY_SECONDS, QUARTER_SECONDS};
-use crate::clicks::total::Total;
 
 pub const QUARTERS_A_DAY: u32 = DAY_SECONDS / QUARTER_SECONDS;
 /// The first of the dimensions.
@@ -33,7 +32,7 @@ impl Sums<'_> {
     }
 
     pub fn total(self) -> Key {
-        Key::new(self.partition(), Total::KIND)
+        Key::new(self.partition(), "total")
     }
 
     pub fn day(self, day: u32) -> Key {

@@ -5,12 +5,13 @@ use std::io::Write;
 use bytes::Bytes;
 use compact_str::{CompactString, ToCompactString, format_compact};
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use shortstop_shared::error::{Error, Result};
 use utoipa::openapi::schema::{SchemaType, Type};
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
+use super::format::ClickFormat;
 use super::single::{ClickPage, SingleClick};
 use crate::clicks::schema::DIMENSIONS;
 use crate::columns::Field::{self, Instant, Label, Number, Text};
@@ -21,16 +22,6 @@ const TIME: Field = Instant("time");
 const VISITOR: Field = Text("visitor");
 const RULE: Field = Number("rule");
 const LABELS_BEFORE_DIMENSIONS: [&str; 3] = ["domain", "code", "outcome"];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ClickFormat {
-    #[default]
-    Json,
-    Jsonl,
-    Csv,
-    Parquet,
-}
 
 fn label_names() -> impl Iterator<Item = &'static str> {
     LABELS_BEFORE_DIMENSIONS.into_iter().chain(DIMENSIONS.iter().map(|dimension| dimension.name))
@@ -72,28 +63,6 @@ impl PartialSchema for SingleClick<'_> {
 }
 
 impl ToSchema for SingleClick<'_> {}
-
-impl ClickFormat {
-    pub fn content_type(self) -> &'static str {
-        match self {
-            Self::Json => "application/json",
-            Self::Jsonl => "application/jsonl",
-            Self::Csv => "text/csv; charset=utf-8",
-            Self::Parquet => "application/vnd.apache.parquet",
-        }
-    }
-
-    /// About what a row with these labels takes, at most.
-    pub(super) fn bytes_of<'a>(self, labels: impl Iterator<Item = &'a str>) -> usize {
-        let text: usize = labels.map(str::len).sum();
-        match self {
-            // Each quote is escaped once more on its way out of a function.
-            Self::Json | Self::Jsonl => text + 420,
-            Self::Csv => text + 100,
-            Self::Parquet => text + 20,
-        }
-    }
-}
 
 impl ClickPage {
     /// Only the first page of CSV has the header, so that pages can be put end to end.
