@@ -17,7 +17,7 @@ use crate::catalog::{CatalogLimits, CatalogState};
 use crate::clicks::{ClickLimits, ClickState};
 use crate::columns::{ColumnFiles, FileSettings};
 use crate::contention::KeyLocks;
-use crate::deployment::{Deployment, LastHeartbeats, SweepClock};
+use crate::deployment::{Deployment, LastHeartbeats};
 use crate::health::{BackgroundHealth, CertificateHealth, Damage};
 use crate::links::generation::CodeStrategy;
 use crate::settings::{Hosting, Settings};
@@ -39,7 +39,8 @@ pub struct Service {
     pub(crate) clicks: ClickState,
     pub(crate) hosting: Hosting,
     pub(crate) last_heartbeats: LastHeartbeats,
-    pub(crate) sweep_clock: SweepClock,
+    /// The last time that a sweep trusted. Where the store sweeps itself, it sets no bound.
+    pub(crate) swept_until: Mutex<Option<Timestamp>>,
     pub(crate) is_upgraded: AtomicBool,
     pub(crate) codes: Box<dyn CodeStrategy>,
     pub(crate) deployment: OnceLock<Deployment>,
@@ -73,7 +74,7 @@ impl Service {
             certificate_health: Mutex::default(),
             hosting: Hosting::Serve { tls: false },
             last_heartbeats: LastHeartbeats::default(),
-            sweep_clock: SweepClock::default(),
+            swept_until: Some(Timestamp::MAX).into(),
             is_upgraded: AtomicBool::new(false),
             deployment: OnceLock::new(),
             known_keys: RecentCache::new(10_000),

@@ -16,7 +16,6 @@ pub use records::Activity;
 pub(crate) use records::{Deployment, LastHeartbeats};
 pub use set_up::{AdminAccess, parse_base_url};
 use shortstop_shared::store::AnyKind;
-pub(crate) use sweep::SweepClock;
 
 pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<Deployment>(),

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::error::Result;
@@ -24,15 +23,6 @@ pub(super) struct SweepHorizon(Timestamp);
 
 impl Kind for SweepHorizon {
     const KIND: &'static str = "sweep-horizon";
-}
-
-/// The last time that a sweep trusted. Where the store sweeps itself, it sets no bound.
-pub(crate) struct SweepClock(Mutex<Option<Timestamp>>);
-
-impl Default for SweepClock {
-    fn default() -> Self {
-        Self(Some(Timestamp::MAX).into())
-    }
 }
 
 impl Service {
@@ -59,17 +49,17 @@ impl Service {
             ))
         };
         let time = transact(&*self.store, plan).await?;
-        *self.sweep_clock.0.lock() = time;
+        *self.swept_until.lock() = time;
         Ok(time)
     }
 
     /// For a host that will call [`Self::sweep_time`]: from now on, that also says when clicks are old.
     pub fn distrust_clock(&self) {
-        *self.sweep_clock.0.lock() = None;
+        *self.swept_until.lock() = None;
     }
 
     /// The time by which to remove what is old. None until a sweep has found it.
     pub(crate) fn trusted_time(&self) -> Option<Timestamp> {
-        self.sweep_clock.0.lock().map(|time| time.min(self.now()))
+        self.swept_until.lock().map(|time| time.min(self.now()))
     }
 }

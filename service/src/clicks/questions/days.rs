@@ -50,7 +50,7 @@ impl Day {
     /// Takes all of the day's clicks. `table` is only scratch.
     fn count(&mut self, clicks: &[u64], table: &mut Vec<u64>) {
         // The hashes are random already, so they are their own places.
-        let mask = (3 * clicks.len()).next_power_of_two() - 1;
+        let mask = (2 * clicks.len()).next_power_of_two() - 1;
         table.clear();
         table.resize(mask + 1, u64::MAX);
         // With room for the quarter of an empty place, so that counting needs no branch.

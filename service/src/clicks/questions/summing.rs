@@ -52,29 +52,28 @@ impl Sums {
     fn add(&mut self, group: &Table, rows: Vec<u32>) -> Result<(), StoreError> {
         let rows = self.days.add_rows(group, rows)?;
         if let Some(links) = &mut self.links {
-            group.texts(LINK)?.counts(&rows).for_each(|(link, clicks)| links.add(link, clicks.into()));
+            links.add_all(&Vec::from_iter(group.texts(LINK)?.counts(&rows)));
         }
         for field in self.named_fields() {
-            // By their places in a label, each with the clicks that have a value there.
-            let mut parts: [_; DIMENSIONS.len()] = std::array::from_fn(|_| None);
+            // By their places in a label.
+            let mut parts: [Vec<_>; DIMENSIONS.len()] = Default::default();
+            let counts = group.texts(field)?.counts(&rows).filter(|(label, _)| !label.is_empty());
+            match [PLACE, AGENT, CAMPAIGN].contains(&field) {
+                false => parts[0].extend(counts),
+                true => counts.for_each(|(label, clicks)| {
+                    let named = parts.iter_mut().zip(parts_of(label)).filter(|(_, name)| !name.is_empty());
+                    named.for_each(|(part, name)| part.push((name, clicks)));
+                }),
+            }
             for (dimension, names) in self.names.iter_mut().filter(|(dimension, _)| dimension.field == field)
             {
-                parts[dimension.part] = Some((names, 0));
+                let named = &parts[dimension.part];
+                names.add_all(named);
+                names.add(
+                    "",
+                    rows.len() as u64 - named.iter().map(|(_, clicks)| u64::from(*clicks)).sum::<u64>(),
+                );
             }
-            let is_whole = ![PLACE, AGENT, CAMPAIGN].contains(&field);
-            for (label, clicks) in group.texts(field)?.counts(&rows) {
-                let add = |part: &mut Option<(&mut Names, u64)>, name: &str| {
-                    if let Some((names, named)) = part.as_mut().filter(|_| !name.is_empty()) {
-                        names.add(name, clicks.into());
-                        *named += u64::from(clicks);
-                    }
-                };
-                match is_whole {
-                    true => add(&mut parts[0], label),
-                    false => parts.iter_mut().zip(parts_of(label)).for_each(|(part, name)| add(part, name)),
-                }
-            }
-            parts.into_iter().flatten().for_each(|(names, named)| names.add("", rows.len() as u64 - named));
         }
         Ok(())
     }
