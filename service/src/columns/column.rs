@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use memchr::memmem::Finder;
 
 use super::entries::{Entries, retain};
-use super::labels::Labels;
 
 pub enum Column {
     Numbers(Numbers),
@@ -75,13 +74,6 @@ impl Texts {
         values.into_iter().for_each(|value| _ = texts.push(value));
         texts.text.shrink_to_fit();
         texts
-    }
-
-    /// Holds each distinct value once.
-    pub fn shared<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut labels = Labels::default();
-        values.into_iter().for_each(|value| labels.push(value));
-        labels.finish()
     }
 
     pub(super) fn with_rows(mut self, entries: Vec<u32>) -> Self {

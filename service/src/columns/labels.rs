@@ -11,6 +11,7 @@ use super::column::Texts;
 pub struct Labels {
     texts: Texts,
     known: HashTable<u32>,
+    empty: Option<u32>,
     hasher: RandomState,
     rows: Vec<u32>,
 }
@@ -18,6 +19,10 @@ pub struct Labels {
 impl Labels {
     /// The label's number. It is added if it is new.
     pub fn entry(&mut self, label: &str) -> u32 {
+        // It is the commonest label, and comparing empty texts is slow on some processors.
+        if label.is_empty() {
+            return *self.empty.get_or_insert_with(|| self.texts.push(""));
+        }
         let Self { texts, known, hasher, .. } = self;
         let rehash = |entry: &u32| hasher.hash_one(texts.entry(*entry));
         let place = known.entry(hasher.hash_one(label), |entry| texts.entry(*entry) == label, rehash);
@@ -40,5 +45,14 @@ impl Labels {
     /// Its entries are in the order in which they were added.
     pub fn finish(self) -> Texts {
         self.texts.with_rows(self.rows)
+    }
+}
+
+impl Texts {
+    /// Holds each distinct value once.
+    pub fn shared<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut labels = Labels::default();
+        values.into_iter().for_each(|value| labels.push(value));
+        labels.finish()
     }
 }

@@ -70,7 +70,7 @@ impl Recorder {
             self.dropped.fetch_add(1, Ordering::Relaxed);
             return;
         }
-        buffer.text.extend(texts);
+        buffer.text.extend(texts.into_iter().filter(|text| !text.is_empty()));
         let lengths = texts.map(|text| text.len() as u16);
         buffer.clicks.push(Buffered { site, rule: choice.rule, second, address, is_locatable, lengths });
         if (before..buffer.bytes()).contains(&GATHER_AT_BYTES) {

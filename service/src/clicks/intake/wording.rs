@@ -15,10 +15,7 @@ pub fn cut(text: &str, bytes: usize) -> &str {
 }
 
 pub fn push_value(label: &mut String, value: &str) {
-    match value.contains(char::is_control) {
-        true => label.extend(value.chars().map(|c| if c.is_control() { ' ' } else { c })),
-        false => label.push_str(value),
-    }
+    label.extend(value.chars().map(|c| if c.is_control() { ' ' } else { c }));
 }
 
 /// As far as its path, which is all that decides its host.

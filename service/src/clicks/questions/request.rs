@@ -8,7 +8,7 @@ use utoipa::PartialSchema;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 
 use super::format::ClickFormat;
-use super::window::Interval;
+use super::window::{Interval, Period};
 use crate::catalog::TagMatch;
 use crate::clicks::schema::{DIMENSIONS, Dimension};
 use crate::field::{one_or_many, refusal};
@@ -37,17 +37,6 @@ fn limit(text: Option<&str>, default: usize, most: usize) -> Result<usize> {
     let limit =
         text.map_or(Some(default), |text| text.parse().ok()).filter(|limit| (1..=most).contains(limit));
     limit.ok_or_else(|| refusal("limit", format!("is a number from 1 to {most}")))
-}
-
-#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Period {
-    /// A time, or a date in `timezone`. By default the first click, and no later than 30 days (or 2, by hour) before `to`.
-    pub from: Option<String>,
-    /// A time, or a date in `timezone`, which is included. By default now.
-    pub to: Option<String>,
-    /// An IANA name such as `Asia/Kolkata`, or an offset such as `+05:30`. By default UTC.
-    pub timezone: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]

@@ -7,10 +7,9 @@ use jiff::{SignedDuration, Timestamp, ToSpan, Unit, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 use shortstop_shared::clock::{after, days};
 use shortstop_shared::error::{Error, ErrorCode, Result, quoted};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::days::Counts;
-use super::request::Period;
 use crate::clicks::schema::{DAY_SECONDS, QUARTER_SECONDS, second_of, time_at};
 use crate::expiry::{DateMeans, parse_time};
 
@@ -26,6 +25,17 @@ pub enum Interval {
     /// From Monday.
     Week,
     Month,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Period {
+    /// A time, or a date in `timezone`. By default the first click, and no later than 30 days (or 2, by hour) before `to`.
+    pub from: Option<String>,
+    /// A time, or a date in `timezone`, which is included. By default now.
+    pub to: Option<String>,
+    /// An IANA name such as `Asia/Kolkata`, or an offset such as `+05:30`. By default UTC.
+    pub timezone: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
