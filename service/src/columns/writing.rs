@@ -44,6 +44,8 @@ impl<W: Write + Send> FileWriter<W> {
     pub fn new(sink: W, fields: &[Field]) -> Result<Self> {
         let mut properties = WriterProperties::builder()
             .set_statistics_enabled(EnabledStatistics::None)
+            // Whole columns are read. In one long page, each byte of an integer also packs apart from the others.
+            .set_data_page_row_count_limit(usize::MAX)
             .set_dictionary_enabled(false);
         for field in fields {
             // LZ4 for text, since a cold search spends most of its time unpacking that.
