@@ -94,6 +94,9 @@ class Counting:
 
     def update_catalogs(self) -> tuple[Usage, Usage]:
         """The updates with their disposals, and the second look that a busy catalog gets a minute later."""
+        # A search that finds 200 clicked links in the notes asks for an update, as counting does after 2,000.
+        for workspace in self.workspaces:
+            workspace.client.fresh().ok("GET", "/api/v1/links?q=nothing-has-this")
         update, second_look = self.run_jobs(), self.run_jobs()
         return update + self.dispose("catalog"), second_look
 
