@@ -73,7 +73,8 @@ fn known_part(actual: &Value, expected: &Value) -> Value {
 /// Format 1 left them out of a workspace's total and top links. The changelog has this change.
 fn add_imported_clicks(stats: &mut Value) {
     stats["total_clicks"] = json!(stats["total_clicks"].as_u64().unwrap() + 1_204);
-    let link = json!({ "code": "R+D", "domain": null, "short_url": "https://go.example.org/R%2BD", "clicks": 1_204 });
+    let link =
+        json!({ "code": "R+D", "domain": null, "short_url": "https://go.example.org/R+D", "clicks": 1_204 });
     stats["top_links"].as_array_mut().unwrap().insert(2, link);
 }
 
