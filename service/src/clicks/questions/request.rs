@@ -17,6 +17,8 @@ use crate::query::from_pairs;
 /// Beside one for each dimension.
 pub const BREAKDOWNS: [&str; 4] = ["links", "tags", "domains", "hours_of_week"];
 const NO_BREAKDOWN: &str = "none";
+/// Any other parameter that is empty is no condition.
+const NEVER_EMPTY: [&str; 5] = ["compare", "format", "interval", "limit", "tag_match"];
 const DEFAULT_NAMES: usize = 50;
 const MAX_NAMES: usize = 10_000;
 const DEFAULT_CLICKS: usize = 1_000;
@@ -27,6 +29,11 @@ type Pairs = Vec<(String, String)>;
 /// Takes the parameters that `T` describes out of `pairs`.
 fn take<T: DeserializeOwned + IntoParams>(pairs: &mut Pairs) -> Result<T> {
     let described = T::into_params(|| None);
+    if let Some((name, _)) =
+        pairs.iter().find(|(name, value)| value.is_empty() && NEVER_EMPTY.contains(&name.as_str()))
+    {
+        return Err(Error::new(ErrorCode::InvalidQuery, format!("`{name}` needs a value.")));
+    }
     from_pairs(
         pairs.extract_if(.., |(name, _)| described.iter().any(|parameter| parameter.name == *name)),
         &[],
